@@ -1,0 +1,108 @@
+"""Hiding secrets from people, by the names that they are kept under."""
+
+import functools
+import re
+from typing import Any
+
+from queues.core import strict_json
+from queues.core.errors import InvalidInput
+from queues.core.payload import Payload
+
+MASK = "••••••"
+
+DEFAULT_SECRET_WORDS = (
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "authorization",
+    "credential",
+    "cookie",
+    "sessionid",
+    "cardnumber",
+    "cvv",
+)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+class Masker:
+    """`api_key`, `X-Api-Key` and `apiKey` all contain the word `apikey`."""
+
+    def __init__(self, words: tuple[str, ...]) -> None:
+        wanted = [letters for letters in map(_letters, words) if letters]
+        self.is_secret = functools.lru_cache(maxsize=4096)(
+            lambda name: any(word in _letters(name) for word in wanted)
+        )
+        word = "|".join(r"[_\- ]?".join(map(re.escape, each)) for each in wanted) or "(?!)"
+        # `password=x`, `"token": "x"` and `Authorization: Bearer x` within any text.
+        self._assignment = re.compile(
+            rf"""((?:{word})[\w-]{{0,40}}\\?["']?\s{{0,4}}[=:]\s{{0,4}})"""
+            r"""(\\"[^"]*"|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?"""
+            r"""|(?:(?:bearer|basic|token) )?[^\s,;&)}\]]+)""",
+            re.IGNORECASE,
+        )
+
+    def value(self, value: Any, name: str = "") -> Any:
+        """A copy of a JSON value with its secrets masked."""
+        if name and self.is_secret(name):
+            return MASK
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {key: self.value(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        return value
+
+    def text(self, text: str) -> str:
+        """Free text, such as an error message, with `name=secret` and URL passwords masked."""
+        if "=" not in text and ":" not in text:
+            return text
+        text = re.sub(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,400}@", rf"\1{MASK}@", text)
+        return self._assignment.sub(rf"\1{MASK}", text)
+
+    def payload(self, payload: Payload) -> Payload:
+        masked = [self.value(value, name) for name, value in payload.named()]
+        count = len(payload.args)
+        kwargs = dict(zip(payload.kwargs, masked[count:], strict=True))
+        return Payload(masked[:count], kwargs, payload.names)
+
+
+def restore_masked(edited: Payload, stored: Payload, masker: Masker) -> Payload:
+    """`edited` began as the masked `stored`: put the real values back where it still has masks."""
+    shown = masker.payload(stored)
+    real, masked = dict(stored.named()), dict(shown.named())
+    args = _restore(edited.args, stored.args, shown.args, "args")
+    return Payload(args, _restore(edited.kwargs, real, masked, "kwargs"))
+
+
+def _restore(edited: Any, real: Any, masked: Any, path: str) -> Any:
+    if MASK not in repr(edited):
+        return edited
+    if strict_json.encode(edited) == strict_json.encode(masked):
+        return real
+    if isinstance(edited, dict) and isinstance(masked, dict):
+        return {
+            key: _restore(item, real.get(key), masked.get(key), f"{path}.{key}")
+            for key, item in edited.items()
+        }
+    # In a list that has grown or shrunk, a secret could land on the wrong item.
+    if isinstance(edited, list) and isinstance(masked, list) and len(edited) == len(masked):
+        triples = enumerate(zip(edited, real, masked, strict=True))
+        return [_restore(*triple, f"{path}[{index}]") for index, triple in triples]
+    raise InvalidInput(
+        f"{path:.200} has a masked value that cannot be matched to the one it hides. "
+        f"Leave that part as it was, or type the value in place of {MASK}."
+    )
+
+
+@functools.cache
+def masker_for(words: tuple[str, ...]) -> Masker:
+    return Masker(words)

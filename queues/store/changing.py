@@ -1,0 +1,106 @@
+"""Changing jobs and queues on an operator's word. Permissions are checked above this layer."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from queues.core import limits, names, strict_json
+from queues.core.payload import preview
+from queues.core.records import State
+from queues.store.calls import Operation, ScriptCall, ask
+from queues.store.registry import register_queue
+from queues.store.scripts import ALWAYS, Script
+
+Verb = Literal["retry", "cancel", "delete", "restore", "purge"]
+
+_SCRIPTS: dict[Verb, Script] = {
+    "retry": Script("retry", ALWAYS, "jobs", "change"),
+    "cancel": Script("cancel", ALWAYS, "jobs", "change"),
+    "delete": Script("delete", ALWAYS, "jobs", "change"),
+    "restore": Script("restore", ALWAYS, "jobs", "change"),
+    "purge": Script("purge", ALWAYS, "jobs", "log"),
+}
+_PAUSE = Script("pause", ALWAYS)
+
+FOREVER = 2**53
+_CALL_JOBS = 250
+
+
+def new_action_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Change(msgspec.Struct, frozen=True):
+    """One action of an operator. Repeating it changes no job twice."""
+
+    verb: Verb
+    actor: str = ""
+    action: str = msgspec.field(default_factory=new_action_id)
+    # Jobs that entered their state at or after this instant are left alone.
+    before: int = FOREVER
+    # For `retry`, which also runs a scheduled job now, reschedules and edits: when to run it,
+    # as in JobTemplate, and with which payload.
+    delay: int = 0
+    run_at: int = 0
+    payload: str | None = None
+
+
+class Changed(NamedTuple):
+    changed: list[str]  # job ids
+    unchanged: dict[str, State | Literal["gone"]]  # job ids, with what each job is now
+
+
+_decode_changed = msgspec.msgpack.Decoder(tuple[list[str], list[tuple[str, str]]]).decode
+
+
+def change_jobs(change: Change, jobs: Iterable[tuple[str, str]]) -> Operation[Changed]:
+    """`jobs` are (queue, key)."""
+    request: dict[str, Any] = msgspec.structs.asdict(change)
+    if change.payload and len(change.payload) > limits.INLINE_PAYLOAD:
+        request.update(payload=preview(change.payload), whole_payload=change.payload)
+    return (yield from _apply(change.verb, request, jobs))
+
+
+def expire_jobs(
+    queue: str, keys: list[str], state: State, before: int, keep: int
+) -> Operation[Changed]:
+    """Purge for retention. Several workers may do so at once, and `keep` jobs still remain."""
+    request = {"state": state, "before": before, "keep": keep}
+    return (yield from _apply("purge", request, ((queue, key) for key in keys)))
+
+
+def _apply(
+    verb: Verb, request: dict[str, Any], jobs: Iterable[tuple[str, str]]
+) -> Operation[Changed]:
+    result = Changed([], {})
+    for queue, keys in _batches(jobs):
+        prefix = names.id_prefix(queue)
+        while keys:
+            call = ScriptCall(_SCRIPTS[verb], queue, {**request, "keys": keys})
+            changed, unchanged = _decode_changed((yield from ask(call)))
+            result.changed.extend(prefix + key for key in changed)
+            result.unchanged.update((prefix + key, state) for key, state in unchanged)  # type: ignore[misc]
+            keys = keys[len(changed) + len(unchanged) :]
+    return result
+
+
+def _batches(jobs: Iterable[tuple[str, str]]) -> Iterator[tuple[str, list[str]]]:
+    by_queue: dict[str, list[str]] = {}
+    for queue, key in dict.fromkeys(jobs):
+        by_queue.setdefault(queue, []).append(key)
+    for queue, keys in by_queue.items():
+        for first in range(0, len(keys), _CALL_JOBS):
+            yield queue, keys[first : first + _CALL_JOBS]
+
+
+def pause_queue(queue: str, actor: str, reason: str, until: int = FOREVER) -> Operation[None]:
+    """Running jobs finish, and new ones are still accepted."""
+    yield from register_queue(queue)
+    pause = strict_json.encode([actor, reason]).decode()
+    yield from ask(ScriptCall(_PAUSE, queue, {"pause": pause, "until_": until}))
+
+
+def resume_queue(queue: str) -> Operation[None]:
+    yield from ask(ScriptCall(_PAUSE, queue, {}))

@@ -1,0 +1,83 @@
+"""Figures over time: how many attempts ended, how long they waited and how long they ran."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from queues.core.figures import Figures, Step
+from queues.core.times import MINUTE
+from queues.store import layout
+from queues.store.calls import Operation, ScriptCall, ask
+from queues.store.scripts import ALWAYS, READS, Script
+
+_READ_FIGURES = Script("read_figures", READS)
+_ADD_FIGURES = Script("add_figures", ALWAYS, "figures")
+
+_decode_period = msgspec.msgpack.Decoder(tuple[int, dict[str, dict[str, int]]]).decode
+
+
+def queue_history(queue: str, step: Step, count: int) -> Operation[dict[int, Figures]]:
+    """The last `count` periods by their starts, the current one last. Days are those of UTC."""
+    series = layout.QUEUE_SERIES[step]
+    current, parts = yield from _read(queue, series, count)
+    periods = {period: Figures() for period in range(current - count + 1, current + 1)}
+    for period, _, sums in parts:
+        figures = periods[period]
+        if figures:
+            figures.update(sums)
+        else:
+            dict.update(figures, sums)
+    return {period * series.minutes * MINUTE: figures for period, figures in periods.items()}
+
+
+def task_figures(
+    queue: str, step: Step | None = None, count: int = 1
+) -> Operation[dict[str, Figures]]:
+    """By task: the sums of the last `count` periods, or without a `step`, of all time."""
+    series = layout.TASK_SERIES[step] if step else layout.ALL_TIME_SERIES
+    by_task: dict[str, Figures] = defaultdict(Figures)
+    for _, task, sums in (yield from _read(queue, series, count))[1]:
+        by_task[task].update(sums)
+    return dict(by_task)
+
+
+def add_history(
+    queue: str, minutes: Mapping[int, Mapping[str, Figures]], days_kept: int
+) -> Operation[None]:
+    """Add figures by task to past minutes, which are given by their starts. Not safe to repeat."""
+    entries = [(start // MINUTE, by_task) for start, by_task in sorted(minutes.items()) if by_task]
+    for first in range(0, len(entries), 20):
+        request = {"minutes": entries[first : first + 20], "days_kept": days_kept}
+        yield from ask(ScriptCall(_ADD_FIGURES, queue, request, replay=False))
+
+
+def _read(
+    queue: str, series: layout.Series, count: int
+) -> Operation[tuple[int, Iterator[tuple[int, str, dict[str, int]]]]]:
+    """The current period, and (period, task, sums) of the series and the unfolded minute."""
+    request = {"base": series.base, "minutes": series.minutes, "count": count}
+    now, stored, fields = yield from ask(ScriptCall(_READ_FIGURES, queue, request))
+    current = now // MINUTE // series.minutes
+
+    def parts() -> Iterator[tuple[int, str, dict[str, int]]]:
+        for score, by_task in map(_decode_period, stored):
+            yield from ((score - series.base, task, sums) for task, sums in by_task.items())
+        minute, by_task = _decode_tally(fields)
+        if current - count < minute // series.minutes <= current:
+            yield from ((minute // series.minutes, task, sums) for task, sums in by_task.items())
+
+    return current, parts()
+
+
+def _decode_tally(fields: list[Any]) -> tuple[int, dict[str, dict[str, int]]]:
+    minute = 0
+    by_task: dict[str, dict[str, int]] = defaultdict(dict)
+    for field, value in zip(fields[::2], fields[1::2], strict=True):
+        name, _, task = field.decode().partition(" ")
+        if task:
+            by_task[task][name] = int(value)
+        else:
+            minute = int(value)
+    return minute, by_task

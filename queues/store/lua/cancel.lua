@@ -1,0 +1,19 @@
+-- Cancels waiting jobs. A running job stays running until its worker has stopped it, so that
+-- a retry cannot overlap it.
+
+local any_running = false
+local reply = change_each(function(key, job)
+  local state = job[STATE]
+  if state == 'queued' or state == 'scheduled' then
+    leave(key, job)
+    enter(key, job, 'cancelled')
+    return 'cancelled'
+  elseif state == 'running' and not (job[EXTRA] or NOTHING).cancelling then
+    extra_of(job).cancelling = true
+    save(key, job)
+    any_running = true
+    return 'cancelled'
+  end
+end)
+if any_running then call('PUBLISH', CHANNEL, 'cancel ' .. QUEUE) end
+return reply

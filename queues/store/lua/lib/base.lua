@@ -1,0 +1,66 @@
+-- Starts every script of a queue. docs/architecture.md describes what each key holds.
+
+local RECORDS, PAYLOADS, DETAILS, INDEX, LEASES, CONTROL, TALLY, FIGURES = unpack(KEYS)
+local CHANNEL, QUEUE = ARGV[1], ARGV[2]
+local request = cmsgpack.unpack(ARGV[3])
+local call, pack, sub, min, max = redis.call, cmsgpack.pack, string.sub, math.min, math.max
+
+-- There is no rollback, so this comes before any write.
+local stored_format = tonumber(call('HGET', CONTROL, 'format'))
+if stored_format and stored_format > FORMAT then
+  return redis.error_reply('NEWERFORMAT ' .. stored_format)
+end
+
+local time = call('TIME')
+local now = time[1] * 1000000 + time[2]
+
+-- Lua would write a large number with an exponent.
+local function whole(number)
+  return string.format('%d', number)
+end
+
+-- Runs a command on a list of any length. The slices are even, so pairs stay together.
+local function call_sliced(command, key, list)
+  local count = #list
+  for first = 1, count, 2000 do
+    call(command, key, unpack(list, first, min(first + 1999, count)))
+  end
+end
+
+-- The index is sorted by its members' bytes, and none of them goes on with \255.
+local function starting_with(prefix, limit)
+  return call('ZRANGEBYLEX', INDEX, '[' .. prefix, '(' .. prefix .. '\255', 'LIMIT', '0', whole(limit))
+end
+
+local function first_with(prefix)
+  return starting_with(prefix, 1)[1]
+end
+
+local function count_with(prefix)
+  return call('ZLEXCOUNT', INDEX, '[' .. prefix, '(' .. prefix .. '\255')
+end
+
+local function keys_of(members)
+  local keys = {}
+  for i = 1, #members do
+    keys[i] = sub(members[i], -KEY_LENGTH)
+  end
+  return keys
+end
+
+local function fetch(hash, keys)
+  return keys[1] and call('HMGET', hash, unpack(keys)) or {}
+end
+
+-- Seven bytes that sort as the instant does.
+local stamps = setmetatable({}, {
+  __index = function(known, instant)
+    local stamp = struct.pack('>I7', instant)
+    known[instant] = stamp
+    return stamp
+  end,
+})
+
+local function instant_at(member, position)
+  return (struct.unpack('>I7', member, position))
+end

@@ -1,0 +1,148 @@
+-- Moves jobs between states. Call leave, change the record, call enter; flush writes it all
+-- in a few commands. A job may move only once between two flushes.
+
+local NOTHING = {}
+local unpack_limit = cmsgpack.unpack_limit
+
+-- Returns nil for a record that is missing or unreadable.
+local function load(raw)
+  if not raw then return nil end
+  -- Skipping the array's header lets Lua size the table once, which halves the cost.
+  local job = {select(3, pcall(unpack_limit, raw, EXTRA, 1))}
+  if STATE_CODES[job[STATE]] and job[RUN_TIME] then return job end
+end
+
+-- The rarely used fields, for writing. To read, use `job[EXTRA] or NOTHING`.
+local function extra_of(job)
+  local extra = job[EXTRA] or {}
+  job[EXTRA] = extra
+  return extra
+end
+
+local added, removed, saved = {}, {}, {}
+local added_count, removed_count, saved_count = 0, 0, 0
+local details_set, details_removed = {}, {}
+local any_queued, soonest_due = false, nil
+
+local function enqueued_at(job)
+  return job[ENQUEUED_AT] > 0 and job[ENQUEUED_AT] or job[DUE_AT]
+end
+
+-- A job's index members, without the key that ends each. Every job has the first.
+local function index_prefixes(job)
+  local state = job[STATE]
+  local since = '\0' .. stamps[job[CHANGED_AT]]
+  if state == 'running' then
+    return STATE_CODES.running .. job[HOLDER] .. since
+  elseif state == 'deleted' then
+    return STATE_CODES.deleted .. job[EXTRA].deleted_by .. since
+  end
+  local by_task = STATE_CODES[state] .. job[TASK] .. since
+  if state == 'queued' then
+    local rank = string.char(TOP_PRIORITY - job[PRIORITY])
+    return by_task, RUN_ORDER .. rank .. stamps[job[DUE_AT]] .. stamps[enqueued_at(job)]
+  elseif state == 'scheduled' then
+    return by_task, DUE_ORDER .. stamps[job[DUE_AT]] .. stamps[enqueued_at(job)]
+  elseif state == 'failure' then
+    local extra = job[EXTRA]
+    return by_task, BY_GROUP .. extra.fingerprint .. since, extra.kind and BY_KIND .. extra.kind .. since
+  end
+  return by_task
+end
+
+local function remove_member(member)
+  removed_count = removed_count + 1
+  removed[removed_count] = member
+end
+
+local function add_member(member)
+  added_count = added_count + 2
+  added[added_count - 1], added[added_count] = '0', member
+end
+
+local function pack_record(job)
+  -- An empty table would be packed as an array.
+  if job[EXTRA] and not next(job[EXTRA]) then job[EXTRA] = nil end
+  return pack(job)
+end
+
+local function save_packed(key, record)
+  saved_count = saved_count + 2
+  saved[saved_count - 1], saved[saved_count] = key, record
+  return record
+end
+
+local function save(key, job)
+  return save_packed(key, pack_record(job))
+end
+
+local function set_detail(field, value)
+  details_set[#details_set + 1] = field
+  details_set[#details_set + 1] = value
+end
+
+local function remove_detail(field)
+  details_removed[#details_removed + 1] = field
+end
+
+local function leave(key, job)
+  local first, second, third = index_prefixes(job)
+  remove_member(first .. key)
+  if second then remove_member(second .. key) end
+  if third then remove_member(third .. key) end
+end
+
+-- Notes what idle workers will have to be told.
+local function note_arrival(job)
+  if job[STATE] == 'queued' then
+    any_queued = true
+  elseif job[STATE] == 'scheduled' then
+    soonest_due = min(soonest_due or job[DUE_AT], job[DUE_AT])
+  end
+end
+
+local function enter(key, job, state, at)
+  job[STATE], job[CHANGED_AT] = state, at or now
+  local first, second, third = index_prefixes(job)
+  add_member(first .. key)
+  if second then
+    add_member(second .. key)
+    note_arrival(job)
+  end
+  if third then add_member(third .. key) end
+  local extra = job[EXTRA]
+  if extra and extra.awaited and state ~= 'queued' and state ~= 'scheduled' and state ~= 'running' then
+    extra.awaited = nil
+    call('PUBLISH', CHANNEL .. ':' .. key, state)
+  end
+  return save(key, job)
+end
+
+local function waiting_state(due)
+  return due > now and 'scheduled' or 'queued'
+end
+
+local function enter_waiting(key, job, due)
+  job[ENQUEUED_AT], job[DUE_AT] = enqueued_at(job), due
+  return enter(key, job, waiting_state(due))
+end
+
+local function next_due()
+  local member = first_with(DUE_ORDER)
+  return member and instant_at(member, 2)
+end
+
+local function flush()
+  call_sliced('ZREM', INDEX, removed)
+  -- A worker sleeps only when it has seen the queue empty, and only until the next due job.
+  if (any_queued and not first_with(RUN_ORDER)) or (soonest_due and soonest_due < (next_due() or math.huge)) then
+    call('PUBLISH', CHANNEL, 'wake ' .. QUEUE)
+  end
+  call_sliced('ZADD', INDEX, added)
+  call_sliced('HSET', RECORDS, saved)
+  call_sliced('HDEL', DETAILS, details_removed)
+  call_sliced('HSET', DETAILS, details_set)
+  added, removed, saved, details_set, details_removed = {}, {}, {}, {}, {}
+  added_count, removed_count, saved_count = 0, 0, 0
+  any_queued, soonest_due = false, nil
+end

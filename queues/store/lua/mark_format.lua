@@ -1,0 +1,3 @@
+-- Marks a queue as registered, with the format that its data is in.
+
+return call('HSETNX', CONTROL, 'format', FORMAT)

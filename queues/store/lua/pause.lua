@@ -1,0 +1,8 @@
+-- Pauses a queue until `request.until_`, or resumes it if there is no `request.pause`.
+
+if request.pause then
+  call('HSET', CONTROL, 'pause', request.pause, 'paused_until', whole(request.until_), 'paused_at', whole(now))
+else
+  call('HDEL', CONTROL, 'pause', 'paused_until', 'paused_at')
+end
+return call('PUBLISH', CHANNEL, 'wake ' .. QUEUE)

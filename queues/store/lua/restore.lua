@@ -1,0 +1,11 @@
+-- Puts deleted jobs back where they were.
+
+return change_each(function(key, job)
+  if job[STATE] ~= 'deleted' then return nil end
+  leave(key, job)
+  local extra = job[EXTRA]
+  local state, changed_at = extra.former_state, extra.former_changed_at
+  extra.former_state, extra.former_changed_at, extra.deleted_by = nil, nil, nil
+  enter(key, job, state, changed_at)
+  return 'restored'
+end)

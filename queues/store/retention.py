@@ -1,0 +1,44 @@
+"""Removing the jobs that are no longer to be kept. Any number of processes may do so at once."""
+
+from queues.conf import Settings
+from queues.core.query import JobQuery
+from queues.core.records import State
+from queues.core.times import SECOND
+from queues.store.calls import Operation
+from queues.store.changing import expire_jobs
+from queues.store.health import read_health
+from queues.store.listing import find_jobs
+from queues.store.summaries import QueueSummary, summarize_queues
+
+_ROUND = 2000
+
+
+def enforce_retention(settings: Settings) -> Operation[int]:
+    """One bounded round. Returns how many jobs it removed; call it again until that is 0."""
+    short_of_memory = (yield from read_health()).is_nearly_full
+    at_least = 0 if short_of_memory else settings.keep_finished_at_least
+    removed = 0
+    for queue in (yield from summarize_queues()):
+        rules: list[tuple[State, float, int]] = [("deleted", settings.keep_deleted, 0)]
+        for state in ("success", "cancelled"):
+            rules.append((state, max(settings.keep_finished, at_least), 0))
+            rules.append((state, at_least, settings.keep_finished_count))
+        for rule in rules:
+            removed += yield from _expire(settings, queue, *rule)
+    return removed
+
+
+def _expire(
+    settings: Settings, queue: QueueSummary, state: State, age: float, keep: int
+) -> Operation[int]:
+    """Remove jobs older than `age`, the oldest first, while more than `keep` are left."""
+    surplus = queue.counts[state] - keep
+    if surplus <= 0:
+        return 0
+    before = queue.read_at - round(age * SECOND)
+    query = JobQuery(states=(state,), only_queues=(queue.name,), until=before)
+    page = yield from find_jobs(
+        query, settings.masker, limit=min(surplus, _ROUND), oldest_first=True
+    )
+    keys = [job.key for job in page.jobs]
+    return len((yield from expire_jobs(queue.name, keys, state, before, keep)).changed)

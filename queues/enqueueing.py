@@ -1,0 +1,54 @@
+"""Handing prepared jobs to the store, now or when the open transaction commits."""
+
+import itertools
+from collections.abc import Iterable
+
+from queues import transactions
+from queues.core import limits, names
+from queues.core.errors import InvalidInput
+from queues.core.options import PreparedJob
+from queues.jobs import Job
+from queues.store import get_store
+from queues.store.enqueueing import enqueue
+
+
+def enqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
+    """Store the jobs that `Task.prepare` made, in order. If one is refused, none is stored."""
+    return submit(_collect(jobs))
+
+
+async def aenqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
+    return await asubmit(_collect(jobs))
+
+
+def submit(prepared: list[PreparedJob]) -> list[Job]:
+    keys = names.new_keys(len(prepared))
+    jobs = list(map(Job, keys, prepared))
+    if databases := transactions.open_transactions():
+        prepared, keys = transactions.hold_until_commit(databases, jobs, prepared, keys)
+    if prepared:
+        get_store().run(enqueue(prepared, keys))
+    return jobs
+
+
+async def asubmit(prepared: list[PreparedJob]) -> list[Job]:
+    if transactions.has_sync_caller():
+        from asgiref.sync import sync_to_async
+
+        # The transaction, if there is one, is only visible from that caller's thread.
+        return await sync_to_async(submit)(prepared)
+    keys = names.new_keys(len(prepared))
+    if prepared:
+        await get_store().arun(enqueue(prepared, keys))
+    return list(map(Job, keys, prepared))
+
+
+def _collect(jobs: Iterable[PreparedJob]) -> list[PreparedJob]:
+    prepared = list(itertools.islice(jobs, limits.BATCH + 1))
+    if len(prepared) > limits.BATCH:
+        raise InvalidInput(f"One call can enqueue at most {limits.BATCH:,} jobs. None was stored.")
+    if wrong := set(map(type, prepared)) - {PreparedJob}:
+        raise InvalidInput(
+            f"enqueue_many takes what task.prepare(...) returns, not {wrong.pop().__name__}."
+        )
+    return prepared

@@ -1,0 +1,203 @@
+"""A job as its producer sees it."""
+
+import math
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from queues.core import failures, names
+from queues.core.errors import JobFailed, JobNotFound, NotCommitted
+from queues.core.options import PreparedJob
+from queues.core.payload import Payload
+from queues.core.records import FINISHED, JobDetail, Record, State
+from queues.core.times import check_seconds, to_datetime
+from queues.core.updates import Update
+from queues.store import events, get_store, reading
+from queues.store.calls import Operation
+
+# A waiter is woken when its job ends, and looks this often in case that message is lost.
+_POLL = 1.0
+
+
+class Job:
+    """A snapshot: `refresh` and `wait` bring it up to date."""
+
+    __slots__ = ("_known", "awaits_commit", "key")
+
+    def __init__(self, key: str, known: PreparedJob | JobDetail) -> None:
+        self.key = key
+        self._known = known
+        self.awaits_commit = False
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id} {self.task} {self.state}>"
+
+    @property
+    def _detail(self) -> JobDetail:
+        """Built only when asked for, since most jobs that are enqueued are never looked at."""
+        if isinstance(self._known, PreparedJob):
+            template, now = self._known.template, time.time_ns() // 1000
+            due = max(now + template.delay, template.run_at)
+            state: State = "scheduled" if due > now else "queued"
+            record = Record(state, template.task, template.priority, now, now, due)
+            payload = self._known.payload.encode()
+            self._known = JobDetail(template.queue_name, self.key, record, payload)
+        return self._known
+
+    @property
+    def queue_name(self) -> str:
+        known = self._known
+        return known.template.queue_name if isinstance(known, PreparedJob) else known.queue_name
+
+    @property
+    def id(self) -> str:
+        return names.job_id(self.queue_name, self.key)
+
+    @property
+    def task(self) -> str:
+        return self._detail.record.task
+
+    @property
+    def state(self) -> State:
+        return self._detail.record.state
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in FINISHED
+
+    @property
+    def args(self) -> list[Any]:
+        return (self._detail.payload or Payload([], {})).args
+
+    @property
+    def kwargs(self) -> dict[str, Any]:
+        return (self._detail.payload or Payload([], {})).kwargs
+
+    @property
+    def priority(self) -> int:
+        return self._detail.record.priority
+
+    @property
+    def attempts(self) -> int:
+        return self._detail.record.attempts
+
+    @property
+    def progress(self) -> float | None:
+        return 1.0 if self.state == "success" else self._detail.record.extra.progress
+
+    @property
+    def result(self) -> Any:
+        """What the task returned; None until then."""
+        return self._detail.result
+
+    @property
+    def error(self) -> failures.Error | None:
+        """Why the last failed attempt failed; None if none did, or the job has succeeded."""
+        return self._detail.error
+
+    @property
+    def enqueued_at(self) -> datetime:
+        return to_datetime(self._detail.record.enqueued_at)
+
+    @property
+    def run_after(self) -> datetime:
+        return to_datetime(self._detail.record.due_at)
+
+    @property
+    def started_at(self) -> datetime | None:
+        """Of the latest attempt."""
+        record = self._detail.record
+        return to_datetime(record.started_at) if record.attempts else None
+
+    @property
+    def finished_at(self) -> datetime | None:
+        return to_datetime(self._detail.record.changed_at) if self.is_finished else None
+
+    @property
+    def updates(self) -> list[Update]:
+        """The log, read from the store each time. In a coroutine, use `aupdates`."""
+        return get_store().run(reading.read_whole_log(self.queue_name, self.key))
+
+    async def aupdates(self) -> list[Update]:
+        return await get_store().arun(reading.read_whole_log(self.queue_name, self.key))
+
+    def refresh(self) -> Self:
+        return get_store().run(self._refresh())
+
+    async def arefresh(self) -> Self:
+        return await get_store().arun(self._refresh())
+
+    def wait(self, timeout: float | timedelta | None = None) -> Any:
+        """The result, once there is one. Raises JobFailed, or TimeoutError after `timeout`."""
+        store, pauses = get_store(), self._pauses(timeout)
+        with events.watch_job(store, self.key) as pause:
+            while not store.run(self._has_ended()) and (seconds := next(pauses, None)):
+                pause(seconds)
+        return self._outcome(timeout)
+
+    async def await_result(self, timeout: float | timedelta | None = None) -> Any:
+        """`wait`, for coroutines."""
+        store, pauses = get_store(), self._pauses(timeout)
+        async with events.awatch_job(store, self.key) as pause:
+            while not await store.arun(self._has_ended()) and (seconds := next(pauses, None)):
+                await pause(seconds)
+        return self._outcome(timeout)
+
+    def _pauses(self, timeout: float | timedelta | None) -> Iterator[float]:
+        self._require_commit()
+        seconds = math.inf if timeout is None else check_seconds("timeout", timeout)
+        deadline = time.monotonic() + seconds
+        return iter(lambda: min(max(deadline - time.monotonic(), 0), _POLL), 0)
+
+    def _has_ended(self) -> Operation[bool]:
+        record = yield from reading.await_job(self.queue_name, self.key)
+        if record is None or record.state in (*FINISHED, "deleted"):
+            yield from self._refresh()
+        else:
+            self._detail.record = record
+        return self.is_finished
+
+    def _outcome(self, timeout: float | timedelta | None) -> Any:
+        if self.state == "success":
+            return self.result
+        if not self.is_finished:
+            seconds = check_seconds("timeout", timeout)
+            raise TimeoutError(f"Job {self.id} is still {self.state} after {seconds:g} s.")
+        error = self.error if self.state == "failure" else None
+        raise JobFailed(self.id, error or failures.CANCELLED_ERROR)
+
+    def _refresh(self) -> Operation[Self]:
+        self._require_commit()
+        self._known = yield from read_detail(self.id)
+        return self
+
+    def _require_commit(self) -> None:
+        if self.awaits_commit:
+            raise NotCommitted(
+                f"Job {self.id} is not stored: its transaction is still open, or was rolled "
+                "back. Wait for it after the atomic() block, or use .using(on_commit=False)."
+            )
+
+
+def read_detail(job_id: str) -> Operation[JobDetail]:
+    found = names.split_id(job_id) if isinstance(job_id, str) else None
+    if not found:
+        raise JobNotFound(f"{job_id!r:.120} is not a job id.")
+    detail = yield from reading.read_job(*found)
+    if not detail:
+        raise JobNotFound(f"There is no job {names.job_id(*found)}. It may have expired.")
+    if detail.record.state == "deleted":
+        raise JobNotFound(f"Job {detail.id} was deleted.")
+    return detail
+
+
+def get_job(job_id: str) -> Job:
+    """Raises JobNotFound."""
+    detail = get_store().run(read_detail(job_id))
+    return Job(detail.key, detail)
+
+
+async def aget_job(job_id: str) -> Job:
+    detail = await get_store().arun(read_detail(job_id))
+    return Job(detail.key, detail)

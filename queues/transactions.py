@@ -1,0 +1,91 @@
+"""Holding jobs back until Django's open transactions have committed."""
+
+import logging
+import sys
+import threading
+import weakref
+from typing import Any
+
+from queues import conf
+from queues.core.errors import StoreError
+from queues.core.options import PreparedJob
+from queues.jobs import Job
+from queues.store import get_store
+from queues.store.enqueueing import enqueue
+
+logger = logging.getLogger("queues")
+
+
+class _OfThread(threading.local):
+    def __init__(self) -> None:
+        # Django drops the callbacks of a rollback, and with them the last reference to these.
+        self.held: weakref.WeakSet[_Held] = weakref.WeakSet()
+
+
+_of_thread = _OfThread()
+
+
+class _Held:
+    def __init__(self, jobs: list[Job], prepared: list[PreparedJob], commits: int) -> None:
+        self.jobs = jobs
+        self._prepared = prepared
+        self._commits_left = commits
+
+    def on_commit(self) -> None:
+        self._commits_left -= 1
+        if self._commits_left:
+            return
+        try:
+            get_store().run(enqueue(self._prepared, [job.key for job in self.jobs]))
+        except StoreError as error:
+            # Raising makes Django skip the later callbacks, so their jobs are lost as well.
+            later = [job for held in _of_thread.held if held is not self for job in held.jobs]
+            unconfirmed = set(error.unconfirmed)
+            lost = [job for job in self.jobs if job.id in unconfirmed] + later
+            error.unconfirmed = [job.id for job in lost]
+            named = ", ".join(f"{job.task} ({job.id})" for job in lost[:100])
+            note = (
+                f"The transaction committed, but {len(lost)} of its jobs were not stored: {named}"
+            )
+            logger.error("%s. %s", note, error)
+            error.args = (f"{note}. {error}",)
+            raise
+        finally:
+            _of_thread.held.discard(self)
+        for job in self.jobs:
+            job.awaits_commit = False
+
+
+def open_transactions() -> list[Any]:
+    """This thread's database connections that are inside `atomic()`."""
+    db = sys.modules.get("django.db")
+    if db is None or not conf.django_is_configured():
+        return []
+    return [each for each in db.connections.all(initialized_only=True) if each.in_atomic_block]
+
+
+def has_sync_caller() -> bool:
+    """Whether this coroutine runs under `async_to_sync`, whose caller may be in a transaction."""
+    if "django.db" not in sys.modules:
+        return False
+    executors = sys.modules["asgiref.sync"].AsyncToSync.executors
+    return getattr(executors, "current", None) is not None
+
+
+def hold_until_commit(
+    databases: list[Any], jobs: list[Job], prepared: list[PreparedJob], keys: list[str]
+) -> tuple[list[PreparedJob], list[str]]:
+    """Returns the jobs that opted out, and their keys: those are to be stored now."""
+    waits = [each.template.on_commit for each in prepared]
+    if any(waits):
+        held = _Held(_where(jobs, waits, True), _where(prepared, waits, True), len(databases))
+        for job in held.jobs:
+            job.awaits_commit = True
+        _of_thread.held.add(held)
+        for database in databases:
+            database.on_commit(held.on_commit)
+    return _where(prepared, waits, False), _where(keys, waits, False)
+
+
+def _where(items: list[Any], flags: list[bool], wanted: bool) -> list[Any]:
+    return [item for item, flag in zip(items, flags, strict=True) if bool(flag) is wanted]

@@ -1,0 +1,28 @@
+"""What Jobsite's management commands share."""
+
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from queues.core.errors import JobsiteError
+
+
+class JobsiteCommand(BaseCommand):
+    """Prints Jobsite's errors as one message, without a traceback."""
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except JobsiteError as error:
+            raise CommandError(str(error)) from error
+
+
+def add_import_option(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--import",
+        action="append",
+        default=[],
+        dest="imports",
+        metavar="MODULE",
+        help="a module that defines tasks, looked for in the current directory too; repeatable",
+    )

@@ -1,0 +1,67 @@
+"""The lane of `async def` jobs: tasks on the runner's event loop."""
+
+import asyncio
+import contextlib
+import contextvars
+from collections import deque
+
+from queues.worker import database
+from queues.worker.attempts import Attempt
+from queues.worker.deadlines import Deadlines
+
+
+class LoopLane:
+    def __init__(self, size: int, deadlines: Deadlines) -> None:
+        self.size = size
+        self._deadlines = deadlines
+        self._waiting: deque[Attempt] = deque()
+        # The loop itself refers to its tasks only weakly.
+        self._running: dict[Attempt, asyncio.Task[None]] = {}
+        self._create_task = asyncio.get_running_loop().create_task
+        self._fresh_context = contextvars.copy_context().copy
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def submit(self, attempt: Attempt) -> None:
+        if len(self._running) < self.size:
+            task = self._create_task(self._run(attempt), context=self._fresh_context())
+            self._running[attempt] = task
+        else:
+            self._waiting.append(attempt)
+
+    def take_waiting(self) -> list[Attempt]:
+        taken = list(self._waiting)
+        self._waiting.clear()
+        return taken
+
+    async def _run(self, attempt: Attempt) -> None:
+        if database.any_opened:
+            await self._refresh_connections()
+        if attempt.timeout:
+            self._deadlines.start(attempt)
+        attempt.interrupt = self._interrupt
+        try:
+            result = await attempt.call()
+        except BaseException as exception:
+            outcome = attempt.raised(exception)
+        else:
+            outcome = attempt.returned(result)
+        attempt.interrupt, attempt.has_ended = None, True
+        if attempt.timeout or attempt.stop_reason:
+            self._deadlines.end(attempt)
+        if database.any_opened:
+            await self._refresh_connections()
+        del self._running[attempt]
+        attempt.outbox.add_outcome(attempt, outcome)
+        if self._waiting:
+            self.submit(self._waiting.popleft())
+
+    def _interrupt(self, attempt: Attempt) -> bool:
+        return self._running[attempt].cancel()
+
+    async def _refresh_connections(self) -> None:
+        # A job may have cancelled its own task, and its outcome must still get out.
+        with contextlib.suppress(asyncio.CancelledError):
+            await database.refresh_shared(only_job=len(self._running) == 1)

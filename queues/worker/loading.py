@@ -1,0 +1,80 @@
+"""How a runner or a solo process starts: settings, Django, then the modules that hold tasks."""
+
+import importlib
+import os
+import signal
+import socket
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from queues import conf
+from queues.core import failures
+from queues.core.errors import ConfigurationError
+from queues.core.options import TaskSpec
+from queues.declaring import known_tasks
+from queues.worker import capture, database, processes
+from queues.worker.messages import CannotStart, Ready, Start
+
+
+def start_child() -> tuple[Start, socket.socket]:
+    """Returns once the tasks are loaded and the parent knows. Exits if they cannot be."""
+    parent, descriptor = map(int, sys.argv[1:3])
+    processes.die_with_parent(parent)
+    # A platform may signal every process at once. Only the supervisor acts on that.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    connection = socket.socket(fileno=descriptor)
+    connection.set_inheritable(False)
+    start = processes.receive_blocking(connection)
+    assert isinstance(start, Start)
+    sys.path[:] = start.import_path
+    conf.use(start.settings)
+    try:
+        load_tasks([*start.settings.imports, *start.options.imports])
+    except BaseException as error:
+        expected = isinstance(error, ConfigurationError)
+        problem = str(error) if expected else failures.from_exception(error).traceback.rstrip()
+        connection.sendall(processes.frame(CannotStart(problem)))
+        sys.exit(1)
+    capture.install(start.settings)
+    connection.sendall(processes.frame(Ready(task_specs())))
+    return start, connection
+
+
+def load_tasks(modules: Iterable[str]) -> None:
+    """Import each Django app's `tasks`, and these modules."""
+    if os.getcwd() not in sys.path:
+        sys.path.insert(0, os.getcwd())
+    if conf.django_is_configured():
+        import django
+        from django.utils.module_loading import autodiscover_modules
+
+        database.watch_connections()
+        django.setup()
+        autodiscover_modules("tasks")
+    for module in modules:
+        _import(module)
+
+
+def task_specs() -> list[TaskSpec]:
+    return list({task.name: task.spec for task in known_tasks.values()}.values())
+
+
+def _import(module: str) -> None:
+    """Takes `shop/tasks.py` for `shop.tasks`, as a shell completes it."""
+    path = Path(module.strip())
+    if path.is_absolute() and path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    name = ".".join(path.parts).removesuffix(".py")
+    missing = ConfigurationError(
+        f"Cannot import {module}: there is no such module in {os.getcwd()} or on Python's path."
+    )
+    if not name or name.startswith((".", "/")):
+        raise missing
+    try:
+        importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):
+            raise missing from None
+        raise

@@ -1,0 +1,66 @@
+"""What a worker's processes tell each other."""
+
+import msgspec
+
+from queues.conf import Settings
+from queues.core.options import TaskSpec
+from queues.core.outcomes import Outcome
+from queues.core.records import Record
+from queues.worker.attempts import StopReason
+from queues.worker.options import WorkerOptions
+
+
+class _Message(msgspec.Struct, tag=True):
+    pass
+
+
+class Start(_Message):
+    """The first message to a runner or a solo process."""
+
+    settings: Settings
+    options: WorkerOptions
+    import_path: list[str]
+    holder: str
+    isolated: list[str]
+
+
+class Ready(_Message):
+    tasks: list[TaskSpec]
+
+
+class CannotStart(_Message):
+    problem: str
+
+
+class Drain(_Message):
+    """Claim no more, and stop what still runs after `grace` seconds."""
+
+    grace: float
+
+
+class Isolate(_Message):
+    tasks: list[str]
+
+
+class Run(_Message):
+    queue: str
+    key: str
+    record: Record
+    payload: bytes
+
+
+class Stop(_Message):
+    key: str
+    reason: StopReason
+
+
+class News(_Message):
+    updates: bytes
+    progress: float
+
+
+class Ended(_Message):
+    outcome: Outcome
+
+
+Message = Start | Ready | CannotStart | Drain | Isolate | Run | Stop | News | Ended

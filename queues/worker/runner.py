@@ -1,0 +1,160 @@
+"""The program of a runner process: it claims jobs and runs them until its supervisor says stop."""
+
+import asyncio
+import contextlib
+import gc
+import math
+import os
+import signal
+import socket
+import sys
+import time
+from typing import NoReturn
+
+import uvloop
+
+from queues.core.errors import JobsiteError
+from queues.store import events, get_store, registry
+from queues.worker import loading, processes
+from queues.worker.board import Board, Gauge
+from queues.worker.deadlines import Deadlines
+from queues.worker.messages import Drain, Isolate, Start
+from queues.worker.pump import Pump
+
+_TICK = 0.02
+_IDLE_TICK = 0.25
+# Wake-ups are published, so this is only the net under them.
+_POLL_EVERY = 3.0
+# A job that was fetched ahead goes back after this many horizons.
+_PATIENCE = 4
+
+
+class Runner:
+    def __init__(self, start: Start, link: processes.Link, board: Board) -> None:
+        self._options, self._link, self._board = start.options, link, board
+        self._store = get_store()
+        self._deadlines = Deadlines(board)
+        self._pump = Pump(self._store, start, self._deadlines)
+        self._specs = loading.task_specs()
+        self._stop_jobs_at: float | None = None  # set once draining
+        self._poll_now = asyncio.Event()
+        self._polls = 0
+        self._not_ours: set[str] = set()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            duties = [
+                group.create_task(duty)
+                for duty in (
+                    self._pump.run(),
+                    self._obey(),
+                    self._poll(),
+                    events.listen(self._store, self._on_event),
+                )
+            ]
+            await self._tick_until_done()
+            self._pump.narrator.sum_up(time.monotonic(), at_end=True)
+            if self._pump.held:
+                # Cleaning up would wait for the very jobs that do not stop.
+                os._exit(0)
+            for duty in duties:
+                duty.cancel()
+
+    async def _tick_until_done(self) -> None:
+        idle_since_poll: tuple[int, int] | None = None
+        while True:
+            now = time.monotonic()
+            stuck = self._tick(now)
+            pump = self._pump
+            if self._stop_jobs_at is not None:
+                if pump.held <= stuck and pump.is_waiting and not pump.has_unsent:
+                    return
+            elif self._options.burst and self._polls and pump.is_idle:
+                # A job may have added to any queue, so it takes one more look at all of them.
+                if idle_since_poll is None or idle_since_poll[1] != pump.finished:
+                    idle_since_poll = (self._polls, pump.finished)
+                    self._poll_now.set()
+                elif self._polls > idle_since_poll[0]:
+                    return
+            if pump.held or self._options.burst or self._stop_jobs_at is not None:
+                await asyncio.sleep(_TICK)
+            else:
+                await _wait(pump.took_jobs, _IDLE_TICK)
+
+    def _tick(self, now: float) -> int:
+        """Returns how many jobs were told to stop and have not."""
+        pump, gauges = self._pump, self._board.gauges
+        leased = now < gauges[Gauge.LEASED_UNTIL]
+        claiming = leased and self._stop_jobs_at is None
+        if claiming and (not pump.claiming or pump.has_jobs_in_sight):
+            pump.outbox.wake()
+        pump.claiming = claiming
+        pump.give_back_waiting(now, _PATIENCE * pump.horizon if claiming else 0)
+        if not leased:
+            pump.stop_all("lease")
+        elif now >= (math.inf if self._stop_jobs_at is None else self._stop_jobs_at):
+            pump.stop_all("shutdown")
+        pump.narrator.sum_up(now)
+        pump.solo_pool.end_idle(now)
+        gauges[Gauge.HEARTBEAT], gauges[Gauge.FINISHED] = now, pump.finished
+        gauges[Gauge.BUSY_THREADS] = pump.thread_intake.busy
+        gauges[Gauge.BUSY_ASYNC] = pump.loop_intake.busy
+        return self._deadlines.enforce(now)
+
+    async def _obey(self) -> None:
+        while message := await self._link.receive():
+            if isinstance(message, Drain):
+                asked = time.monotonic() + message.grace
+                self._stop_jobs_at = min(asked, self._stop_jobs_at or asked)
+                self._pump.claiming = False
+                self._pump.took_jobs.set()
+            elif isinstance(message, Isolate):
+                self._pump.isolate(message.tasks)
+        processes.die_with_group()
+
+    async def _poll(self) -> NoReturn:
+        while True:
+            with contextlib.suppress(JobsiteError):
+                known = await self._store.arun(registry.queue_names())
+                served = self._options.served_queues(known, self._specs)
+                self._not_ours = set(known).difference(served)
+                for feed in map(self._pump.serve, served):
+                    self._pump.stir(feed, look=True, check=bool(feed.held) or feed.ever_doubted)
+                self._polls += 1
+            await _wait(self._poll_now, _POLL_EVERY)
+
+    def _on_event(self, event: str, queue: str) -> None:
+        feed = self._pump.feeds.get(queue)
+        if feed and event == "wake":
+            self._pump.stir(feed, look=True)
+        elif feed and feed.held:
+            self._pump.stir(feed, check=True)
+        elif not feed and queue not in self._not_ours:
+            # A new queue, or a new connection.
+            self._poll_now.set()
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    event.clear()
+
+
+async def _serve(start: Start, connection: socket.socket, board: Board) -> None:
+    await Runner(start, await processes.Link.over(connection), board).run()
+    # Exit handlers get their turn, but threads that jobs left running cannot keep the process.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(3)
+
+
+def main() -> None:
+    board = Board(int(sys.argv[3]))
+    start, connection = loading.start_child()
+    # What is loaded by now lives for good, and the collector need not walk it again.
+    gc.freeze()
+    uvloop.run(_serve(start, connection, board))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""A runner as its supervisor sees it: watched from outside, killed if need be, and cleared up."""
+
+import asyncio
+import contextlib
+import math
+import os
+import time
+from collections.abc import Mapping
+from typing import Self
+
+from queues.core import failures, outcomes
+from queues.core.options import NO_POLICY, TaskSpec
+from queues.core.outcomes import Outcome
+from queues.core.records import Record
+from queues.core.times import SECOND
+from queues.worker.board import Board, Deadline, Gauge
+from queues.worker.messages import Drain, Start
+from queues.worker.options import STOP_GRACE
+from queues.worker.processes import Child
+
+# A runner that has not ticked for this long has a job that holds the GIL or blocks the loop.
+_SILENCE = 1.0
+
+
+class RunnerProcess:
+    def __init__(self, holder: str, child: Child, board: Board) -> None:
+        self.holder = holder
+        self.child = child
+        self.board = board
+        self.is_ready = False
+        # Set when it has ended, or is on its way out because of a job.
+        self.retiring = asyncio.Event()
+        self.was_killed = False
+        self.ran_out_of_work = False
+        # Keys of jobs that were cancelled while it was silent.
+        self.ignored_cancels: set[str] = set()
+        self._kill_at = math.inf
+
+    @classmethod
+    async def spawn(cls, start: Start) -> Self:
+        board = Board.create(slots=start.options.threads + start.options.concurrency)
+        try:
+            child = await Child.spawn("queues.worker.runner", start, board.descriptor)
+        finally:
+            os.close(board.descriptor)
+        return cls(start.holder, child, board)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.board.gauges[Gauge.BUSY_THREADS] or self.board.gauges[Gauge.BUSY_ASYNC])
+
+    def is_silent(self, now: float, limit: float = _SILENCE) -> bool:
+        return self.is_ready and now - self.board.gauges[Gauge.HEARTBEAT] > limit
+
+    def stuck_jobs(self, now: float) -> list[Deadline]:
+        return self.board.passed(now - STOP_GRACE)
+
+    def drain(self, grace: float) -> None:
+        self.child.link.send(Drain(grace))
+        self._kill_at = min(self._kill_at, time.monotonic() + grace + 2 * STOP_GRACE + 1)
+        if not self.is_ready:
+            self.kill()
+
+    def kill(self) -> None:
+        self.was_killed = True
+        self.child.kill()
+
+    def kill_if_overdue(self, now: float) -> None:
+        # A grace period is of no use to the other jobs of a process that cannot run them.
+        if now > self._kill_at or (self.retiring.is_set() and self.is_silent(now)):
+            self.kill()
+
+    def memory(self) -> int:
+        """Resident bytes, or 0 where the system does not tell this cheaply."""
+        with contextlib.suppress(OSError), open(f"/proc/{self.child.pid}/statm") as file:
+            return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        return 0
+
+
+class Aftermath:
+    """What becomes of the jobs that a runner held when it ended."""
+
+    def __init__(
+        self, runner: RunnerProcess, exit_code: int, tasks: Mapping[str, TaskSpec]
+    ) -> None:
+        self._ended_at = time.monotonic()
+        self._overdue = {each.key: each for each in runner.board.passed(self._ended_at)}
+        self._ignored_cancels = runner.ignored_cancels
+        self._tasks = tasks
+        self.crashed = exit_code != 0 and not runner.was_killed
+
+    def would_not_stop(self, key: str, record: Record) -> bool:
+        """Past a timeout or a cancellation. A shutdown is no fault of the task's."""
+        deadline = self._overdue.get(key)
+        return key in self._ignored_cancels or bool(
+            deadline and (deadline.is_timeout or record.extra.cancelling)
+        )
+
+    def outcome(self, key: str, record: Record) -> Outcome:
+        deadline = self._overdue.get(key)
+        if not (deadline and deadline.is_timeout):
+            return Outcome(key, record.started_at, "lost" if self.crashed else "release")
+        task = self._tasks.get(record.task)
+        policy = task.policy if task else NO_POLICY
+        timeout = record.extra.policy.over(policy).timeout or 0
+        run_time = round((timeout + self._ended_at - deadline.at) * SECOND)
+        return outcomes.raised(key, record, run_time, failures.timeout_error(timeout), policy)

@@ -1,0 +1,58 @@
+"""The program of a solo process: it runs the jobs that its runner hands it, one at a time."""
+
+import asyncio
+import socket
+import time
+
+import uvloop
+
+from queues.core import outcomes
+from queues.declaring import known_tasks
+from queues.worker import loading, processes
+from queues.worker.attempts import Attempt, Outbox
+from queues.worker.coroutines import LoopLane
+from queues.worker.deadlines import Deadlines
+from queues.worker.messages import Ended, News, Run, Start, Stop
+from queues.worker.threads import ThreadLane
+
+
+async def serve(start: Start, connection: socket.socket) -> None:
+    link = await processes.Link.over(connection)
+    outbox, deadlines = Outbox(start.settings), Deadlines(None)
+    threads, loop_lane = ThreadLane(1, deadlines), LoopLane(1, deadlines)
+    background = [asyncio.create_task(_relay(outbox, link))]
+    attempt = None
+    while message := await link.receive():
+        if isinstance(message, Run) and (task := known_tasks.get(message.record.task)):
+            attempt = Attempt(
+                message.queue, message.key, message.record, message.payload, task, outbox
+            )
+            (loop_lane if task.is_async else threads).submit(attempt)
+        elif isinstance(message, Run):
+            # The code on disk has changed since the runner started.
+            patience = start.settings.unknown_task_patience
+            link.send(Ended(outcomes.unknown_task(message.key, message.record, patience)))
+        elif isinstance(message, Stop) and attempt and attempt.key == message.key:
+            deadlines.stop(attempt, message.reason)
+            background.append(asyncio.create_task(_keep_stopping(deadlines)))
+    processes.die_with_group()
+
+
+async def _relay(outbox: Outbox, link: processes.Link) -> None:
+    while True:
+        await outbox.wait()
+        with_news, ended = outbox.take()
+        for attempt in with_news:
+            link.send(News(*attempt.take_news()))
+        for _, outcome in ended:
+            link.send(Ended(outcome))
+
+
+async def _keep_stopping(deadlines: Deadlines) -> None:
+    while True:
+        await asyncio.sleep(0.02)
+        deadlines.enforce(time.monotonic())
+
+
+if __name__ == "__main__":
+    uvloop.run(serve(*loading.start_child()))

@@ -1,0 +1,80 @@
+"""A supervisor's standing duties towards the store: leases and retention."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import Callable, Collection
+from typing import NoReturn
+
+from queues.core.errors import JobsiteError, StoreUnavailable
+from queues.store import Store, registry, retention, working
+from queues.store.calls import Operation, each_of
+from queues.worker import narration
+from queues.worker.board import Gauge
+from queues.worker.runners import RunnerProcess
+
+# As shares of the lease: when to renew it, and if that fails, when runners stop their jobs and
+# when they are killed. Both come before the store would give the jobs to someone else.
+_RENEW_AFTER, _STOP_AFTER, _KILL_AFTER = 0.15, 0.7, 0.9
+_RETRY_AFTER = 0.25
+_RETENTION_EVERY = 5.0
+
+
+class Leases:
+    def __init__(
+        self,
+        store: Store,
+        runners: Collection[RunnerProcess],
+        select_queues: Callable[[list[str]], list[str]],
+    ) -> None:
+        self._store, self._runners, self._select_queues = store, runners, select_queues
+        self._lease = store.settings.lease
+        self._renewed_at = time.monotonic()
+        self._is_down = False
+        self.queues: list[str] = []
+
+    def tell(self, runner: RunnerProcess) -> None:
+        runner.board.gauges[Gauge.LEASED_UNTIL] = self._renewed_at + _STOP_AFTER * self._lease
+
+    def has_lapsed(self, now: float) -> bool:
+        return now > self._renewed_at + _KILL_AFTER * self._lease
+
+    def find_queues(self) -> Operation[list[str]]:
+        self.queues = self._select_queues((yield from registry.queue_names()))
+        return self.queues
+
+    async def keep(self) -> NoReturn:
+        while True:
+            started_at = time.monotonic()
+            try:
+                await self._store.arun(self._renew())
+            except JobsiteError as error:
+                if not self._is_down:
+                    narration.warn(f"{error} Trying again.")
+                self._is_down = True
+                await asyncio.sleep(_RETRY_AFTER)
+                continue
+            if self._is_down:
+                narration.say("The store is back.")
+            self._renewed_at, self._is_down = started_at, False
+            for runner in self._runners:
+                self.tell(runner)
+            await asyncio.sleep(min(_RENEW_AFTER * self._lease, 5))
+
+    def _renew(self) -> Operation[None]:
+        queues = yield from self.find_queues()
+        holders = [runner.holder for runner in self._runners]
+        for result in (yield from each_of(working.renew(q, holders, self._lease) for q in queues)):
+            # Any other error concerns one queue, whose jobs its runners cannot have claimed.
+            if isinstance(result, StoreUnavailable):
+                raise result
+
+
+async def keep_retention(store: Store) -> NoReturn:
+    while True:
+        with contextlib.suppress(JobsiteError):
+            while await store.arun(retention.enforce_retention(store.settings)):
+                pass
+            await store.arun(registry.forget_dead_workers())
+        await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))

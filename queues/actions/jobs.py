@@ -1,0 +1,149 @@
+"""Acting on jobs that are named one by one, and adding jobs."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from queues.actions.actors import Actor, Permission
+from queues.actions.audit import audited
+from queues.core import names
+from queues.core.errors import InvalidInput, JobNotFound
+from queues.core.masking import restore_masked
+from queues.core.options import PreparedJob, TaskSpec
+from queues.core.payload import ANY_ARGUMENTS, Parameter, Payload, PayloadEncoder
+from queues.core.times import check_run_after
+from queues.declaring import known_tasks
+from queues.store import get_store, reading, registry
+from queues.store.changing import FOREVER, Change, Changed, change_jobs, new_action_id
+from queues.store.enqueueing import enqueue
+
+# `retry` also runs a scheduled job now. `reschedule` needs a time.
+JobVerb = Literal["retry", "reschedule", "cancel", "delete", "restore", "purge"]
+NEEDS: dict[JobVerb, Permission] = {
+    "retry": "retry",
+    "reschedule": "retry",
+    "cancel": "delete",
+    "delete": "delete",
+    "restore": "delete",
+    "purge": "delete",
+}
+MOST_IDS = 1000
+
+
+class UnknownTask(InvalidInput):
+    """No worker has published a task of this name."""
+
+
+def make_change(
+    actor: Actor, verb: JobVerb, action: str, before: int, run_after: datetime | timedelta | None
+) -> Change:
+    if (verb == "reschedule") != (run_after is not None):
+        raise InvalidInput("Rescheduling, and nothing else, takes a time to run at.")
+    delay, run_at = (0, 0) if run_after is None else check_run_after(run_after)
+    return Change(
+        "retry" if verb == "reschedule" else verb, actor.name, action, before, delay, run_at
+    )
+
+
+def act_on_jobs(
+    actor: Actor,
+    verb: JobVerb,
+    job_ids: Sequence[str],
+    *,
+    seen_at: int | None = None,
+    run_after: datetime | timedelta | None = None,
+) -> Changed:
+    """`seen_at` is the store's time when the actor last saw the jobs: one that has changed state
+    since is left alone, and so a double click acts once. The result says what each is now."""
+    actor.require(NEEDS[verb])
+    if len(job_ids) > MOST_IDS:
+        raise InvalidInput(f"Name at most {MOST_IDS:,} jobs at once, or use a search.")
+    jobs = [_locate(actor, job_id) for job_id in job_ids]
+    store = get_store()
+    # Whoever cancels wants the job stopped, even if it has started meanwhile.
+    before = FOREVER if seen_at is None or verb == "cancel" else seen_at + 1
+    change = make_change(actor, verb, new_action_id(), before, run_after)
+    detail = {"run_after": str(run_after)} if run_after else {}
+    target = " ".join(names.job_id(*job) for job in jobs)
+    with audited(actor, verb, target, change.action, **detail) as entry:
+        result = store.run(change_jobs(change, jobs))
+        entry.total, entry.changed, entry.skipped = len(jobs), *map(len, result)
+    return result
+
+
+def edit_and_retry(
+    actor: Actor,
+    job_id: str,
+    args: list[Any],
+    kwargs: dict[str, Any],
+    *,
+    seen_at: int | None = None,
+) -> Changed:
+    """Where the new arguments still show a mask, the job keeps its real value."""
+    actor.require("view_payloads", "retry", "enqueue")
+    queue, key = _locate(actor, job_id)
+    store = get_store()
+    job = store.run(reading.read_job(queue, key))
+    if job is None:
+        raise JobNotFound(f"There is no job {names.job_id(queue, key)}.")
+    spec = store.run(registry.task(job.record.task))
+    stored = job.payload or Payload([], {})
+    edited = restore_masked(Payload(args, kwargs), stored, store.settings.masker)
+    # Without the task, the old arguments' names have to stay, since masking goes by them.
+    as_before = (*(Parameter(name, default="...") for name in stored.names), *ANY_ARGUMENTS)
+    encoder = PayloadEncoder(job.record.task, spec.parameters if spec else as_before)
+    payload = encoder.encode(edited.args, edited.kwargs, store.settings.max_payload)
+    with audited(actor, "edit", job.id) as entry:
+        before = FOREVER if seen_at is None else seen_at + 1
+        change = Change("retry", actor.name, entry.id, before, payload=payload)
+        result = store.run(change_jobs(change, [(queue, key)]))
+        entry.total, entry.changed, entry.skipped = 1, *map(len, result)
+    return result
+
+
+def find_task(name: str) -> TaskSpec:
+    """A task that this process or any worker has registered."""
+    name = name.strip()
+    if task := known_tasks.get(name):
+        return task.spec
+    if spec := get_store().run(registry.task(name)):
+        return spec
+    raise UnknownTask(
+        f"No task is named {name!r:.220}. A worker that has imported it must have run once."
+    )
+
+
+def prepare_job(
+    spec: TaskSpec, args: Sequence[Any], kwargs: Mapping[str, Any], **options: Any
+) -> PreparedJob:
+    """`options` are those of `JobTemplate.using`."""
+    payload = _encoder(spec).encode(args, kwargs, get_store().settings.max_payload)
+    return PreparedJob(spec.template().using(**options) if options else spec.template(), payload)
+
+
+def enqueue_jobs(actor: Actor, prepared: Sequence[PreparedJob]) -> list[str]:
+    """Returns the ids. For people: programs enqueue too much for an audit trail."""
+    for job in prepared:
+        actor.require("enqueue", queue=job.template.queue_name)
+    keys = names.new_keys(len(prepared))
+    ids = [
+        names.job_id(job.template.queue_name, key) for job, key in zip(prepared, keys, strict=True)
+    ]
+    with audited(actor, "enqueue", " ".join(ids[:MOST_IDS])) as entry:
+        get_store().run(enqueue(prepared, keys))
+        entry.total = entry.changed = len(ids)
+    return ids
+
+
+@functools.lru_cache(maxsize=1024)
+def _encoder(spec: TaskSpec) -> PayloadEncoder:
+    return PayloadEncoder(spec.name, spec.parameters)
+
+
+def _locate(actor: Actor, job_id: str) -> tuple[str, str]:
+    found = names.split_id(job_id)
+    if not found:
+        raise JobNotFound(f"{job_id!r:.120} is not a job id.")
+    actor.require(queue=found[0])
+    return found

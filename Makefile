@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Options for `up` or pytest, as in: make run ARGS="--port 8001 --import shop.tasks"
+ARGS ?=
+
+.PHONY: run demo test setup check requirements
+
+run: setup
+	@exec $(BIN)/jobsite up --import examples.first_job $(ARGS)
+
+demo: setup
+	@exec $(BIN)/jobsite up --demo $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/python -m tests.support.install_browser
+	$(BIN)/pytest $(ARGS)
+
+setup: $(VENV)/.runtime
+
+check: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins what pyproject.toml allows, for every supported Python and platform.
+requirements: $(VENV)/.dev
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		--extra embedded pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		--extra dev -c requirements.txt pyproject.toml -o requirements-dev.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Jobsite needs Python 3.11 or later: make run PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+
+$(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -r requirements.txt -e .
+	@touch $@
+
+$(VENV)/.dev: requirements-dev.txt $(VENV)/.runtime
+	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,1 @@
+"""The ready-made Django project around the `queues` app."""

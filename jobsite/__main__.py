@@ -1,0 +1,3 @@
+from jobsite.cli import main
+
+main()

@@ -1,0 +1,102 @@
+import asyncio
+import contextlib
+import signal
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+import uvloop
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import CommandError, CommandParser
+
+from jobsite import home, welcome
+from jobsite.services import Service, start_embedded_store
+from jobsite.web import WebServer, listen
+from queues.management.base import JobsiteCommand, add_import_option
+from queues.store import embedded, get_store, health
+from queues.worker import narration
+
+_HOST = "127.0.0.1"
+
+
+class Command(JobsiteCommand):
+    help = "Run everything on this machine, on loopback: store, migrations, console and a worker."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        add_import_option(parser)
+        parser.add_argument("--no-worker", action="store_true", help="run no jobs")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        store = get_store()
+        folder = Path(store.settings.home)
+        with home.occupy(folder), listen(_HOST, options["port"], "--port") as listener:
+            # On the first run, there was none yet when the settings were read.
+            settings.SECRET_KEY = home.secret_key(folder)
+            store_command = None if store.settings.redis_url else embedded.server_command(folder)
+            call_command("migrate", verbosity=0, interactive=False)
+            link = f"http://{_HOST}:{listener.getsockname()[1]}{welcome.new_link_path()}"
+            worker_command = None if options["no_worker"] else _worker_command(options["imports"])
+            uvloop.run(_run(listener, link, store_command, worker_command))
+        narration.say(f"Jobsite has stopped. Its data is in {folder}.")
+
+
+def _worker_command(imports: list[str]) -> list[str]:
+    if Path("tasks.py").is_file():
+        imports = ["tasks", *imports]
+    return [sys.executable, "-m", "jobsite", "worker", *(f"--import={each}" for each in imports)]
+
+
+async def _run(
+    listener: socket.socket,
+    link: str,
+    store_command: list[str] | None,
+    worker_command: list[str] | None,
+) -> None:
+    from jobsite.asgi import application
+
+    store, stopping = get_store(), asyncio.Event()
+    worker = Service("worker", worker_command or (), signal.SIGKILL)
+
+    def on_signal() -> None:
+        # Each time, since a second signal tells the worker not to wait for its jobs.
+        worker.ask_to_stop()
+        stopping.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+
+    # What starts first stops last: the worker needs the store to put its jobs back.
+    async with contextlib.AsyncExitStack() as started:
+        if store_command:
+            server = await start_embedded_store(store, store_command)
+            started.push_async_callback(_stop, server, asyncio.create_task(server.keep()))
+        condition = await store.arun(health.read_health())
+        condition.check()
+
+        web = WebServer(application)
+        started.push_async_callback(_stop_web, web, asyncio.create_task(web.serve([listener])))
+        if not worker_command:
+            narration.say(f"Store: {condition.describe(store.address.name)}")
+        print(f"\nJobsite is up. This link signs you in, once:\n\n    {link}\n", flush=True)
+
+        if worker_command and not stopping.is_set():
+            await worker.start()
+            started.push_async_callback(worker.stop)
+            # 0 is an operator's order to stop, and 1 an error that it has printed.
+            if await worker.keep(unless_exit_is=(0, 1)) == 1:
+                raise CommandError("The worker could not start, so Jobsite has stopped.")
+        await stopping.wait()
+
+
+async def _stop(service: Service, keeper: asyncio.Task[int]) -> None:
+    await service.stop()
+    await keeper
+
+
+async def _stop_web(web: WebServer, serving: asyncio.Task[None]) -> None:
+    web.should_exit = True
+    await serving

@@ -1,0 +1,89 @@
+"""The programs that `up` keeps running beside the web server."""
+
+import asyncio
+import contextlib
+import functools
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from queues.core.errors import ConfigurationError, StoreUnavailable
+from queues.store import Store, embedded, health
+from queues.worker import narration
+from queues.worker.processes import describe_exit, die_with_parent
+
+
+class Service:
+    """A program that is started again when it dies, and that dies with this process."""
+
+    def __init__(self, name: str, command: Sequence[str], if_orphaned: signal.Signals) -> None:
+        self._name, self._command = name, command
+        self._prepare = functools.partial(die_with_parent, os.getpid(), if_orphaned)
+        self._process: asyncio.subprocess.Process | None = None
+        self._stopping = False
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.returncode is None
+
+    async def start(self) -> None:
+        # In its own session, so that Ctrl-C reaches only `up`, which stops things in order.
+        self._process = await asyncio.create_subprocess_exec(
+            *self._command,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+            preexec_fn=self._prepare,
+        )
+
+    async def keep(self, *, unless_exit_is: Sequence[int] = ()) -> int:
+        """Returns the exit code, once it was asked to stop or has exited in one of these ways."""
+        while True:
+            assert self._process
+            started_at = time.monotonic()
+            code = await self._process.wait()
+            if self._stopping or code in unless_exit_is:
+                return code
+            narration.warn(f"The {self._name} {describe_exit(code)}. Starting it again.")
+            await asyncio.sleep(max(0, started_at + 1 - time.monotonic()))
+            if not self._stopping:
+                await self.start()
+
+    def ask_to_stop(self) -> None:
+        self._stopping = True
+        if self._process and self.is_running:
+            with contextlib.suppress(ProcessLookupError):
+                self._process.terminate()
+
+    async def stop(self) -> None:
+        if not self._stopping:
+            self.ask_to_stop()
+        if self._process:
+            await self._process.wait()
+
+
+async def start_embedded_store(store: Store, command: Sequence[str]) -> Service:
+    await _end_leftover(store)
+    service = Service("store", command, signal.SIGTERM)
+    await service.start()
+    while service.is_running:
+        with contextlib.suppress(StoreUnavailable):
+            await store.arun(health.read_health())
+            return service
+        await asyncio.sleep(0.02)
+    log = Path(store.settings.home, embedded.LOG_NAME)
+    raise ConfigurationError(f"The store did not start. {log} ends with:\n{_tail(log)}")
+
+
+async def _end_leftover(store: Store) -> None:
+    """The server of an `up` that was killed may still run, and two must never share the data."""
+    with contextlib.suppress(StoreUnavailable):
+        await store.arun(embedded.shut_down())
+
+
+def _tail(log: Path) -> str:
+    with contextlib.suppress(OSError):
+        return "\n".join(log.read_text(errors="replace").splitlines()[-8:])
+    return ""

@@ -1,0 +1,45 @@
+"""Serving ASGI applications from this process."""
+
+import contextlib
+import errno
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+import uvicorn
+
+from queues.core.errors import ConfigurationError
+
+
+def listen(host: str, port: int, option: str) -> socket.socket:
+    """`option` is the command's way to choose another port."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        taken = getattr(error, "errno", None) == errno.EADDRINUSE
+        problem = (
+            f"Port {port} is already in use" if taken else f"Cannot listen on port {port}: {error}"
+        )
+        raise ConfigurationError(f"{problem}. Choose another with {option}.") from None
+
+
+class WebServer(uvicorn.Server):
+    def __init__(self, application: Any, **options: Any) -> None:
+        super().__init__(
+            uvicorn.Config(
+                application,
+                lifespan="off",
+                ws="websockets-sansio",
+                log_level="warning",
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=2,
+                **{"proxy_headers": False, **options},
+            )
+        )
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The command that runs the server decides when it stops."""
+        yield

@@ -1,0 +1,197 @@
+"""Tasks for real workers to run. Those that take a `folder` talk to the test through it."""
+
+import asyncio
+import ctypes
+import logging
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from queues import JobError, task
+
+logger = logging.getLogger(__name__)
+
+
+def note(folder, word):
+    """Add a line to the ledger, which outlives any process and the store."""
+    with open(Path(folder, "ledger"), "a") as ledger:
+        ledger.write(f"{word}\n")
+
+
+def noted(folder):
+    path = Path(folder, "ledger")
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def release(folder):
+    Path(folder, "released").touch()
+
+
+def is_released(folder):
+    return Path(folder, "released").exists()
+
+
+@task
+def echo(value=None):
+    return value
+
+
+@task
+async def aecho(value=None):
+    return value
+
+
+@task
+def record(folder, word, seconds=0):
+    time.sleep(seconds)
+    note(folder, word)
+
+
+@task
+async def arecord(folder, word, seconds=0):
+    await asyncio.sleep(seconds)
+    note(folder, word)
+
+
+@task
+def hold(folder, word="started"):
+    """Runs until it is released, and can be interrupted."""
+    note(folder, word)
+    while not is_released(folder):
+        time.sleep(0.005)
+    return os.getpid()
+
+
+@task
+async def ahold(folder, word="started"):
+    note(folder, word)
+    try:
+        while not is_released(folder):  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+    except asyncio.CancelledError:
+        note(folder, "cancelled")
+        raise
+    return os.getpid()
+
+
+@task
+def block(folder, how):
+    """Never ends, and cannot be interrupted."""
+    note(folder, os.getpid())
+    if how == "sleep":
+        time.sleep(600)
+    elif how == "socket":
+        ours, _theirs = socket.socketpair()
+        ours.recv(1)
+    elif how == "program":
+        program = subprocess.Popen(["sleep", "600"])
+        note(folder, program.pid)
+        program.wait()
+    else:
+        re.match(r"(a+)+$", "a" * 64 + "b")
+
+
+@task
+def hog_gil(seconds, folder=None):
+    if folder:
+        note(folder, "started")
+    ctypes.PyDLL(None).sleep(seconds)
+
+
+@task
+async def block_loop(seconds):
+    time.sleep(seconds)  # noqa: ASYNC251
+
+
+@task
+def crash():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@task(takes_context=True)
+def fail(context, times=10**6, kind=None, message="it broke"):
+    if context.attempt > times:
+        return context.attempt
+    raise JobError(message, kind) if kind else ValueError(message)
+
+
+@task
+def misbehave(how):
+    class Unprintable(Exception):
+        def __str__(self):
+            raise RuntimeError
+
+    loop = []
+    loop.append(loop)
+    results = {"nan": float("nan"), "object": object(), "loop": loop, "huge": "x" * 20_000}
+    errors = {
+        "exit": SystemExit(3),
+        "interrupt": KeyboardInterrupt(),
+        "unprintable": Unprintable(),
+        "surrogate": ValueError("\ud800\0"),
+        "long": ValueError("x" * 5_000_000),
+    }
+    if how in errors:
+        raise errors[how]
+    return results[how]
+
+
+@task(takes_context=True)
+def talk(context, folder=None):
+    context.log.debug("hidden by default")
+    context.log.info("started", {"user": 7})
+    logger.warning("from %s", "logging", extra={"order": 3})
+    context.progress(0.5)
+    if folder:
+        hold(folder)
+
+
+@task(takes_context=True)
+async def atalk(context, word):
+    for _ in range(3):
+        logger.info(word)
+        await asyncio.sleep(0.001)
+
+
+@task(takes_context=True)
+def flood(context, lines):
+    for number in range(lines):
+        context.log.info("line", {"number": number, "padding": "x" * 100})
+
+
+@task(isolate=True, takes_context=True)
+def isolated(context):
+    context.log.info("on my own")
+    return os.getpid()
+
+
+@task
+def process_id():
+    return os.getpid()
+
+
+@task(name="renamed", aliases=["old.name"])
+def renamed():
+    return "found"
+
+
+@task
+def count_users():
+    from django.contrib.auth.models import User
+    from django.db import connection
+
+    count = User.objects.count()
+    # As a server does that ends the session.
+    connection.connection.close()
+    return count
+
+
+@task
+async def acount_users():
+    from asgiref.sync import sync_to_async
+
+    return await sync_to_async(count_users.func)()

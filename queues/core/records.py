@@ -135,3 +135,9 @@ class JobDetail(StoredJob):
         """Why the last attempt that failed did so; None once the job has succeeded."""
         number = self.record.extra.error_attempt
         return next((end.error for end in self.attempt_ends if end.number == number), None)
+
+
+class WholeJob(JobDetail):
+    """All that the store keeps of a job."""
+
+    raw_log: bytes = b""

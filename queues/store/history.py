@@ -44,12 +44,16 @@ def task_figures(
 
 
 def add_history(
-    queue: str, minutes: Mapping[int, Mapping[str, Figures]], days_kept: int
+    queue: str, minutes: Mapping[int, Mapping[str, Figures]], days_kept: int, expired: int = 0
 ) -> Operation[None]:
-    """Add figures by task to past minutes, which are given by their starts. Not safe to repeat."""
+    """Add figures by task to past minutes, which are given by their starts. Not safe to repeat.
+
+    `expired` of their successes are not stored, and count as removed by retention.
+    """
     entries = [(start // MINUTE, by_task) for start, by_task in sorted(minutes.items()) if by_task]
     for first in range(0, len(entries), 20):
         request = {"minutes": entries[first : first + 20], "days_kept": days_kept}
+        request["expired"] = 0 if first else expired
         yield from ask(ScriptCall(_ADD_FIGURES, queue, request, replay=False))
 
 

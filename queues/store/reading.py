@@ -1,7 +1,7 @@
 """Reading single jobs and their logs."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -13,7 +13,9 @@ from queues.store import layout
 from queues.store.calls import Operation, ScriptCall, ask
 from queues.store.scripts import ALWAYS, READS, Script
 
-_READ_JOB = Script("read_job", READS, "jobs")
+Detail = TypeVar("Detail", bound=JobDetail)
+
+_READ_JOB = Script("read_job", READS, "jobs", "detail")
 _READ_ROWS = Script("read_rows", READS)
 _READ_PAYLOAD = Script("read_payload", READS)
 _READ_LOG = Script("read_log", READS, "jobs", "log")
@@ -33,11 +35,14 @@ class LogPart(NamedTuple):
 def read_job(queue: str, key: str, *, whole: bool = True) -> Operation[JobDetail | None]:
     """Deleted jobs too. Unless `whole`, a large payload comes as its preview."""
     reply = yield from ask(ScriptCall(_READ_JOB, queue, {"key": key, "whole": whole}))
-    if not reply:
-        return None
+    return decode_detail(JobDetail, queue, key, reply) if reply else None
+
+
+def decode_detail(kind: type[Detail], queue: str, key: str, reply: list[Any]) -> Detail:
+    """`reply` is from lua/lib/detail.lua."""
     now, raw, payload, result, notes, numbers, ends = reply
     record = decode_record(raw)
-    job = JobDetail(queue, key, record, payload or b"")
+    job = kind(queue, key, record, payload or b"")
     job.read_at, job.raw_result, job.notes = now, result or b"null", _notes(notes or b"")
     decoded = (_attempt_end(number, end) for number, end in zip(numbers, ends, strict=True) if end)
     job.attempt_ends = tuple(end for end in decoded if end)

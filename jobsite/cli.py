@@ -4,6 +4,8 @@ import os
 import sys
 from importlib.metadata import version
 
+from jobsite.demo import sandbox
+
 _USAGE = """\
 usage: jobsite COMMAND [options]
 
@@ -19,6 +21,14 @@ def main() -> None:
         return print(_USAGE)
     if arguments == ["--version"]:
         return print(version("jobsite"))
+    if arguments[0] == "up" and "--demo" in arguments:
+        # Before Django reads its settings, which name the user's own data.
+        with sandbox.enter():
+            return _execute(arguments)
+    return _execute(arguments)
+
+
+def _execute(arguments: list[str]) -> None:
     # For another project's settings, when DJANGO_SETTINGS_MODULE names them.
     if os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jobsite.settings") != "jobsite.settings":
         sys.path.insert(0, os.getcwd())

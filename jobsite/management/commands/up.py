@@ -12,6 +12,7 @@ from django.core.management import call_command
 from django.core.management.base import CommandError, CommandParser
 
 from jobsite import home, welcome
+from jobsite.demo import sandbox
 from jobsite.services import Service, start_embedded_store
 from jobsite.web import WebServer, listen
 from queues.management.base import JobsiteCommand, add_import_option
@@ -29,8 +30,16 @@ class Command(JobsiteCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
         add_import_option(parser)
         parser.add_argument("--no-worker", action="store_true", help="run no jobs")
+        parser.add_argument(
+            "--demo", action="store_true", help="show a busy shop, on data that is thrown away"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        demo = options["demo"]
+        if demo and not sandbox.is_entered():
+            raise CommandError("Start the demo as `jobsite up --demo`, spelled out.")
+        if demo and options["imports"]:
+            raise CommandError("The demo runs only its own tasks, so it takes no --import.")
         store = get_store()
         folder = Path(store.settings.home)
         with home.occupy(folder), listen(_HOST, options["port"], "--port") as listener:
@@ -39,14 +48,18 @@ class Command(JobsiteCommand):
             store_command = None if store.settings.redis_url else embedded.server_command(folder)
             call_command("migrate", verbosity=0, interactive=False)
             link = f"http://{_HOST}:{listener.getsockname()[1]}{welcome.new_link_path()}"
-            worker_command = None if options["no_worker"] else _worker_command(options["imports"])
-            uvloop.run(_run(listener, link, store_command, worker_command))
-        narration.say(f"Jobsite has stopped. Its data is in {folder}.")
+            imports = [sandbox.TASKS] if demo else _with_local_tasks(options["imports"])
+            worker_command = None if options["no_worker"] else _worker_command(imports)
+            uvloop.run(_run(listener, link, store_command, worker_command, demo))
+        fate = "The demo's data is thrown away" if demo else f"Its data is in {folder}"
+        narration.say(f"Jobsite has stopped. {fate}.")
+
+
+def _with_local_tasks(imports: list[str]) -> list[str]:
+    return ["tasks", *imports] if Path("tasks.py").is_file() else imports
 
 
 def _worker_command(imports: list[str]) -> list[str]:
-    if Path("tasks.py").is_file():
-        imports = ["tasks", *imports]
     return [sys.executable, "-m", "jobsite", "worker", *(f"--import={each}" for each in imports)]
 
 
@@ -55,6 +68,7 @@ async def _run(
     link: str,
     store_command: list[str] | None,
     worker_command: list[str] | None,
+    demo: bool,
 ) -> None:
     from jobsite.asgi import application
 
@@ -76,6 +90,10 @@ async def _run(
             started.push_async_callback(_stop, server, asyncio.create_task(server.keep()))
         condition = await store.arun(health.read_health())
         condition.check()
+        if demo:
+            from jobsite.demo.traffic import open_shop
+
+            await started.enter_async_context(open_shop())
 
         web = WebServer(application)
         started.push_async_callback(_stop_web, web, asyncio.create_task(web.serve([listener])))

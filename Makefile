@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Options for `up` or pytest, as in: make run ARGS="--port 8001 --import shop.tasks"
 ARGS ?=
 
-.PHONY: run demo test setup check requirements
+.PHONY: run demo test benchmark setup check requirements
 
 run: setup
 	@exec $(BIN)/jobsite up --import examples.first_job $(ARGS)
@@ -15,6 +15,9 @@ demo: setup
 test: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install_browser
 	$(BIN)/pytest $(ARGS)
+
+benchmark: setup
+	@exec $(BIN)/python -m benchmarks $(ARGS)
 
 setup: $(VENV)/.runtime
 

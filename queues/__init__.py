@@ -1,6 +1,6 @@
 """Jobsite: a job queue and scheduler on Redis."""
 
-from queues.context import Context
+from queues.context import BatchJob, Context, Snooze
 from queues.core.errors import (
     ConfigurationError,
     InvalidArguments,
@@ -18,9 +18,11 @@ from queues.core.options import Backoff
 from queues.declaring import Task, task
 from queues.enqueueing import aenqueue_many, enqueue_many
 from queues.jobs import Job, aget_job, get_job
+from queues.scheduling import schedule, set_limits, unschedule
 
 __all__ = [
     "Backoff",
+    "BatchJob",
     "ConfigurationError",
     "Context",
     "InvalidArguments",
@@ -31,6 +33,7 @@ __all__ = [
     "JobNotFound",
     "JobsiteError",
     "NotCommitted",
+    "Snooze",
     "StoreError",
     "StoreFull",
     "StoreUnavailable",
@@ -39,5 +42,8 @@ __all__ = [
     "aget_job",
     "enqueue_many",
     "get_job",
+    "schedule",
+    "set_limits",
     "task",
+    "unschedule",
 ]

@@ -1,9 +1,12 @@
 """What a running task can see of its job, and say about it."""
 
 import math
-from typing import Protocol
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, Protocol
 
-from queues.core.errors import InvalidInput
+from queues.core.errors import InvalidInput, JobError
+from queues.core.times import check_seconds
 from queues.core.updates import Level
 
 
@@ -61,3 +64,31 @@ class Context:
         if math.isnan(share):
             raise InvalidInput("Progress is a number from 0 to 1, not nan.")
         self._reporter.set_progress(min(max(float(share), 0.0), 1.0))
+
+
+class BatchJob(Context):
+    """One of the jobs that a batch task is called with."""
+
+    def __init__(
+        self,
+        reporter: Reporter,
+        args: list[Any],
+        kwargs: dict[str, Any],
+        fail: Callable[[BaseException], None],
+    ) -> None:
+        super().__init__(reporter)
+        self.args = args
+        self.kwargs = kwargs
+        self._fail = fail
+
+    def fail(self, error: BaseException | str, kind: str | None = None) -> None:
+        """End this job as if it had raised `error`, whatever the call as a whole comes to."""
+        self._fail(error if isinstance(error, BaseException) else JobError(error, kind))
+
+
+class Snooze(Exception):
+    """Raise this in a task to have the job run again after a while. It costs no attempt."""
+
+    def __init__(self, seconds: float | timedelta) -> None:
+        super().__init__(seconds)
+        self.seconds = check_seconds("A snooze", seconds)

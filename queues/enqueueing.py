@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable
 
 from queues import transactions
-from queues.core import limits, names
+from queues.core import limits
 from queues.core.errors import InvalidInput
 from queues.core.options import PreparedJob
-from queues.jobs import Job
+from queues.jobs import Job, adopt_stand_ins
 from queues.store import get_store
-from queues.store.enqueueing import enqueue
+from queues.store.enqueueing import enqueue, keys_for
 
 
 def enqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
@@ -22,12 +22,13 @@ async def aenqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
 
 
 def submit(prepared: list[PreparedJob]) -> list[Job]:
-    keys = names.new_keys(len(prepared))
-    jobs = list(map(Job, keys, prepared))
+    keys = keys_for(prepared)
+    jobs = now = list(map(Job, keys, prepared))
     if databases := transactions.open_transactions():
-        prepared, keys = transactions.hold_until_commit(databases, jobs, prepared, keys)
-    if prepared:
-        get_store().run(enqueue(prepared, keys))
+        now, prepared = transactions.hold_until_commit(databases, jobs, prepared)
+        keys = [job.key for job in now]
+    if stand_ins := get_store().run(enqueue(prepared, keys)):
+        get_store().run(adopt_stand_ins(now, stand_ins))
     return jobs
 
 
@@ -37,10 +38,11 @@ async def asubmit(prepared: list[PreparedJob]) -> list[Job]:
 
         # The transaction, if there is one, is only visible from that caller's thread.
         return await sync_to_async(submit)(prepared)
-    keys = names.new_keys(len(prepared))
-    if prepared:
-        await get_store().arun(enqueue(prepared, keys))
-    return list(map(Job, keys, prepared))
+    keys = keys_for(prepared)
+    jobs = list(map(Job, keys, prepared))
+    if stand_ins := await get_store().arun(enqueue(prepared, keys)):
+        await get_store().arun(adopt_stand_ins(jobs, stand_ins))
+    return jobs
 
 
 def _collect(jobs: Iterable[PreparedJob]) -> list[PreparedJob]:

@@ -14,7 +14,7 @@ from queues.core.records import FINISHED, JobDetail, Record, State
 from queues.core.times import check_seconds, to_datetime
 from queues.core.updates import Update
 from queues.store import events, get_store, reading
-from queues.store.calls import Operation
+from queues.store.calls import Operation, each_of
 
 # A waiter is woken when its job ends, and looks this often in case that message is lost.
 _POLL = 1.0
@@ -23,12 +23,14 @@ _POLL = 1.0
 class Job:
     """A snapshot: `refresh` and `wait` bring it up to date."""
 
-    __slots__ = ("_known", "awaits_commit", "key")
+    __slots__ = ("_known", "awaits_commit", "is_duplicate", "key")
 
     def __init__(self, key: str, known: PreparedJob | JobDetail) -> None:
         self.key = key
         self._known = known
         self.awaits_commit = False
+        # Enqueueing added nothing, and gave this job, which already had the unique key.
+        self.is_duplicate = False
 
     def __repr__(self) -> str:
         return f"<Job {self.id} {self.task} {self.state}>"
@@ -178,6 +180,20 @@ class Job:
                 f"Job {self.id} is not stored: its transaction is still open, or was rolled "
                 "back. Wait for it after the atomic() block, or use .using(on_commit=False)."
             )
+
+
+def adopt_stand_ins(jobs: list[Job], stand_ins: dict[str, str]) -> Operation[None]:
+    """Turn the jobs that `enqueue` did not add into those that stand in for them."""
+    replaced = (
+        [job for job in jobs if stand_ins.get(job.key, job.id) != job.id] if stand_ins else []
+    )
+    owners = dict.fromkeys(stand_ins[job.key] for job in replaced)
+    found = dict(zip(owners, (yield from each_of(map(read_detail, owners))), strict=True))
+    for job in replaced:
+        owner = stand_ins[job.key]
+        job.key, job.is_duplicate = owner[-names.KEY_LENGTH :], True
+        if isinstance(detail := found[owner], JobDetail):
+            job._known = detail
 
 
 def read_detail(job_id: str) -> Operation[JobDetail]:

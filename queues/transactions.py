@@ -7,9 +7,9 @@ import weakref
 from typing import Any
 
 from queues import conf
-from queues.core.errors import StoreError
+from queues.core.errors import JobsiteError, StoreError
 from queues.core.options import PreparedJob
-from queues.jobs import Job
+from queues.jobs import Job, adopt_stand_ins
 from queues.store import get_store
 from queues.store.enqueueing import enqueue
 
@@ -36,13 +36,15 @@ class _Held:
         if self._commits_left:
             return
         try:
-            get_store().run(enqueue(self._prepared, [job.key for job in self.jobs]))
-        except StoreError as error:
+            stand_ins = get_store().run(enqueue(self._prepared, [job.key for job in self.jobs]))
+        except JobsiteError as error:
             # Raising makes Django skip the later callbacks, so their jobs are lost as well.
             later = [job for held in _of_thread.held if held is not self for job in held.jobs]
-            unconfirmed = set(error.unconfirmed)
-            lost = [job for job in self.jobs if job.id in unconfirmed] + later
-            error.unconfirmed = [job.id for job in lost]
+            lost = self.jobs + later
+            if isinstance(error, StoreError):
+                unconfirmed = set(error.unconfirmed)
+                lost = [job for job in self.jobs if job.id in unconfirmed] + later
+                error.unconfirmed = [job.id for job in lost]
             named = ", ".join(f"{job.task} ({job.id})" for job in lost[:100])
             note = (
                 f"The transaction committed, but {len(lost)} of its jobs were not stored: {named}"
@@ -54,6 +56,7 @@ class _Held:
             _of_thread.held.discard(self)
         for job in self.jobs:
             job.awaits_commit = False
+        get_store().run(adopt_stand_ins(self.jobs, stand_ins))
 
 
 def open_transactions() -> list[Any]:
@@ -73,9 +76,9 @@ def has_sync_caller() -> bool:
 
 
 def hold_until_commit(
-    databases: list[Any], jobs: list[Job], prepared: list[PreparedJob], keys: list[str]
-) -> tuple[list[PreparedJob], list[str]]:
-    """Returns the jobs that opted out, and their keys: those are to be stored now."""
+    databases: list[Any], jobs: list[Job], prepared: list[PreparedJob]
+) -> tuple[list[Job], list[PreparedJob]]:
+    """Returns the jobs that opted out: those are to be stored now."""
     waits = [each.template.on_commit for each in prepared]
     if any(waits):
         held = _Held(_where(jobs, waits, True), _where(prepared, waits, True), len(databases))
@@ -84,7 +87,7 @@ def hold_until_commit(
         _of_thread.held.add(held)
         for database in databases:
             database.on_commit(held.on_commit)
-    return _where(prepared, waits, False), _where(keys, waits, False)
+    return _where(jobs, waits, False), _where(prepared, waits, False)
 
 
 def _where(items: list[Any], flags: list[bool], wanted: bool) -> list[Any]:

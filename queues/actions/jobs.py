@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
+import msgspec
+
 from queues.actions.actors import Actor, Permission
 from queues.actions.audit import audited
 from queues.core import names
@@ -16,7 +18,7 @@ from queues.core.times import check_run_after
 from queues.declaring import known_tasks
 from queues.store import get_store, reading, registry
 from queues.store.changing import FOREVER, Change, Changed, change_jobs, new_action_id
-from queues.store.enqueueing import enqueue
+from queues.store.enqueueing import enqueue, keys_for
 
 # `retry` also runs a scheduled job now. `reschedule` needs a time.
 JobVerb = Literal["retry", "reschedule", "cancel", "delete", "restore", "purge"]
@@ -64,6 +66,9 @@ def act_on_jobs(
     # Whoever cancels wants the job stopped, even if it has started meanwhile.
     before = FOREVER if seen_at is None or verb == "cancel" else seen_at + 1
     change = make_change(actor, verb, new_action_id(), before, run_after)
+    # Only a job that is named by itself runs ahead of its dependencies, never one of a crowd.
+    skips = verb == "retry" and len(jobs) == 1
+    change = msgspec.structs.replace(change, skip_dependencies=skips)
     detail = {"run_after": str(run_after)} if run_after else {}
     target = " ".join(names.job_id(*job) for job in jobs)
     with audited(actor, verb, target, change.action, **detail) as entry:
@@ -119,20 +124,22 @@ def prepare_job(
 ) -> PreparedJob:
     """`options` are those of `JobTemplate.using`."""
     payload = _encoder(spec).encode(args, kwargs, get_store().settings.max_payload)
-    return PreparedJob(spec.template().using(**options) if options else spec.template(), payload)
+    return (spec.template().using(**options) if options else spec.template()).prepare(payload)
 
 
 def enqueue_jobs(actor: Actor, prepared: Sequence[PreparedJob]) -> list[str]:
     """Returns the ids. For people: programs enqueue too much for an audit trail."""
     for job in prepared:
         actor.require("enqueue", queue=job.template.queue_name)
-    keys = names.new_keys(len(prepared))
-    ids = [
-        names.job_id(job.template.queue_name, key) for job, key in zip(prepared, keys, strict=True)
-    ]
-    with audited(actor, "enqueue", " ".join(ids[:MOST_IDS])) as entry:
-        get_store().run(enqueue(prepared, keys))
-        entry.total = entry.changed = len(ids)
+    keys = keys_for(prepared)
+    with audited(actor, "enqueue", "") as entry:
+        stand_ins = get_store().run(enqueue(prepared, keys))
+        ids = [
+            stand_ins.get(key) or names.job_id(job.template.queue_name, key)
+            for job, key in zip(prepared, keys, strict=True)
+        ]
+        entry.target, entry.total = " ".join(ids[:MOST_IDS]), len(ids)
+        entry.changed, entry.skipped = len(ids) - len(stand_ins), len(stand_ins)
     return ids
 
 

@@ -5,6 +5,7 @@ URL-safe: any other character of the queue's name is written as `~` and two hex 
 """
 
 import functools
+import hashlib
 import os
 import re
 
@@ -56,6 +57,12 @@ def new_keys(count: int) -> list[str]:
     if count == 1:
         return [text]
     return sorted([text[at : at + KEY_LENGTH] for at in range(0, len(text), KEY_LENGTH)])
+
+
+def key_from(text: str) -> str:
+    """The same key for the same text, so that enqueueing twice stores one job."""
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=KEY_LENGTH).digest()
+    return digest.translate(_TO_KEY_ALPHABET).decode()
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """What a task declares, and what one job may override."""
 
 import random
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -8,8 +9,9 @@ import msgspec
 
 from queues.core import limits
 from queues.core.errors import InvalidInput
-from queues.core.names import check_queue_name
-from queues.core.payload import ANY_ARGUMENTS, Parameter
+from queues.core.names import check_queue_name, job_id, split_id
+from queues.core.payload import ANY_ARGUMENTS, Parameter, digest_arguments
+from queues.core.strict_json import storable
 from queues.core.times import check_run_after, check_seconds
 
 DEFAULT_QUEUE = "default"
@@ -94,6 +96,29 @@ def check_priority(priority: object) -> int:
     )
 
 
+def check_unique(unique: object) -> str | bool:
+    if isinstance(unique, bool):
+        return unique
+    if isinstance(unique, str) and 0 < len(unique) <= limits.UNIQUE_KEY:
+        return storable(unique, limits.UNIQUE_KEY)
+    raise InvalidInput(
+        f"unique must be True or a text of 1 to {limits.UNIQUE_KEY:,} characters, "
+        f"not {unique!r:.80}."
+    )
+
+
+def _check_dependencies(job_ids: Iterable[str]) -> tuple[str, ...]:
+    checked: dict[str, None] = {}
+    for each in job_ids:
+        found = split_id(each) if isinstance(each, str) else None
+        if not found:
+            raise InvalidInput(f"depends_on takes jobs or their ids, not {each!r:.120}.")
+        checked[job_id(*found)] = None
+        if len(checked) > limits.DEPENDENCIES:
+            raise InvalidInput(f"A job can depend on at most {limits.DEPENDENCIES:,} others.")
+    return tuple(checked)
+
+
 class JobTemplate(msgspec.Struct, frozen=True, gc=False):
     """Everything about a new job but its arguments."""
 
@@ -104,6 +129,9 @@ class JobTemplate(msgspec.Struct, frozen=True, gc=False):
     run_at: int = 0
     policy: Policy = NO_POLICY
     on_commit: bool = True
+    unique: str | bool = False  # a key, or True for one made from the arguments
+    depends_on: tuple[str, ...] = ()
+    schedule: str = ""
 
     def using(
         self,
@@ -113,6 +141,8 @@ class JobTemplate(msgspec.Struct, frozen=True, gc=False):
         run_after: datetime | timedelta | None = None,
         policy: Policy = NO_POLICY,
         on_commit: bool | None = None,
+        unique: str | bool | None = None,
+        depends_on: Iterable[str] | None = None,
     ) -> "JobTemplate":
         due = (self.delay, self.run_at) if run_after is None else check_run_after(run_after)
         return JobTemplate(
@@ -122,7 +152,16 @@ class JobTemplate(msgspec.Struct, frozen=True, gc=False):
             *due,
             self.policy if policy == NO_POLICY else policy.over(self.policy),
             self.on_commit if on_commit is None else on_commit,
+            self.unique if unique is None else check_unique(unique),
+            self.depends_on if depends_on is None else _check_dependencies(depends_on),
         )
+
+    def prepare(self, payload: str, key: str = "") -> "PreparedJob":
+        if self.unique is False:
+            return PreparedJob(self, payload, "", key)
+        # Under the task's name, so that two tasks which pick the same key do not drop each other.
+        unique = digest_arguments(payload) if self.unique is True else self.unique
+        return PreparedJob(self, payload, f"{self.task} {unique}", key)
 
 
 class TaskSpec(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -135,6 +174,7 @@ class TaskSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     parameters: tuple[Parameter, ...] = ANY_ARGUMENTS
     aliases: tuple[str, ...] = ()
     doc: str = ""
+    unique: bool = False
 
     @property
     def signature(self) -> str:
@@ -142,7 +182,7 @@ class TaskSpec(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def template(self) -> JobTemplate:
         # The policy is not copied into jobs, so that a deploy changes it for those that wait.
-        return JobTemplate(self.name, self.queue_name, self.priority)
+        return JobTemplate(self.name, self.queue_name, self.priority, unique=self.unique)
 
 
 class PreparedJob(msgspec.Struct, frozen=True, gc=False):
@@ -150,3 +190,25 @@ class PreparedJob(msgspec.Struct, frozen=True, gc=False):
 
     template: JobTemplate
     payload: str
+    unique: str = ""  # as the store holds it
+    key: str = ""  # instead of a random one; see `names.key_from`
+
+
+class QueueLimits(msgspec.Struct, frozen=True):
+    """Across all workers: jobs running at once, and jobs started in any `per` seconds."""
+
+    concurrency: int | None = None
+    rate: int | None = None
+    per: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name in ("concurrency", "rate"):
+            value = getattr(self, name)
+            if value is not None and (type(value) is not int or not 1 <= value <= 10**9):
+                raise InvalidInput(f"{name} must be a whole number, 1 or more, not {value!r:.80}.")
+        msgspec.structs.force_setattr(self, "per", check_seconds("per", self.per))
+        if self.per < 0.001:
+            raise InvalidInput("per must be at least a millisecond.")
+
+
+NO_LIMITS = QueueLimits()

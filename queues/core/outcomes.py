@@ -18,6 +18,7 @@ Verdict = Literal[
     "cancelled",
     "release",  # put back in its old place, at no cost
     "defer",  # put back for `delay`, at no cost, because the task is unknown here
+    "snooze",  # likewise, because the task asked for it
 ]
 
 _DEFAULT_BACKOFF = Backoff()
@@ -77,6 +78,10 @@ def raised(key: str, record: Record, run_time: int, error: Error, task_policy: P
         outcome.verdict = "retry"
         outcome.delay = round((policy.backoff or _DEFAULT_BACKOFF).before_retry(retry) * SECOND)
     return outcome
+
+
+def snoozed(key: str, token: int, run_time: int, seconds: float) -> Outcome:
+    return Outcome(key, token, "snooze", run_time, delay=round(seconds * SECOND))
 
 
 def unknown_task(key: str, record: Record, patience: float) -> Outcome:

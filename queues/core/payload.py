@@ -1,5 +1,6 @@
 """A job's arguments: checked against the task, encoded once, and previewed when large."""
 
+import hashlib
 import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -127,6 +128,12 @@ class PayloadEncoder:
             f"Cannot enqueue {self._task}: together, its arguments are over the limit of "
             f"{limits.describe_size(limit)} as JSON, or one of their names is not valid Unicode."
         )
+
+
+def digest_arguments(payload: str) -> str:
+    """The same for the same arguments, whether they were given by position or by name."""
+    named = sorted(decode_payload(payload).named(), key=lambda argument: argument[0])
+    return hashlib.blake2b(msgspec.json.encode(named, order="sorted"), digest_size=16).hexdigest()
 
 
 def preview(payload: str) -> str:

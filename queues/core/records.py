@@ -29,6 +29,11 @@ class Extra(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     alone: bool = False  # it was in a process that crashed, so it now gets its own
     awaited: bool = False
     cancelling: bool = False
+    unique: str = ""  # no other unfinished job of the queue has this key
+    waits: bool = False  # it is scheduled until its dependencies have succeeded
+    blocked_by: str = ""  # the id of a dependency that failed, was cancelled or is gone
+    followed: bool = False  # other jobs depend on it
+    schedule: str = ""  # the recurring schedule that made it
     progress: float | None = None
     log_size: int = 0
     ended: int = 0  # the last attempt that has an `AttemptEnd`

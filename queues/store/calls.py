@@ -1,6 +1,6 @@
 """What operations are made of, and how their calls are written to the wire."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import hiredis
@@ -67,6 +67,16 @@ def each_of(operations: Iterable[Operation[T]]) -> Operation[list[T | Exception]
             return results
         answers = iter((yield [call for calls in asked.values() for call in calls]))
         replies = {number: [next(answers) for _ in calls] for number, calls in asked.items()}
+
+
+def batches_by_queue(items: Iterable[tuple[str, T]], size: int) -> Iterator[tuple[str, list[T]]]:
+    """Sorts (queue, item) into what one script call can take."""
+    grouped: dict[str, list[T]] = {}
+    for queue, item in items:
+        grouped.setdefault(queue, []).append(item)
+    for queue, of_queue in grouped.items():
+        for first in range(0, len(of_queue), size):
+            yield queue, of_queue[first : first + size]
 
 
 def _raise_first(replies: list[Any]) -> list[Any]:

@@ -1,15 +1,18 @@
 """Changing jobs and queues on an operator's word. Permissions are checked above this layer."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from queues.core import limits, names, strict_json
+from queues.core.options import QueueLimits
 from queues.core.payload import preview
 from queues.core.records import State
-from queues.store.calls import Operation, ScriptCall, ask
+from queues.core.times import SECOND
+from queues.store import layout
+from queues.store.calls import Operation, ScriptCall, ask, batches_by_queue
 from queues.store.registry import register_queue
 from queues.store.scripts import ALWAYS, Script
 
@@ -23,8 +26,9 @@ _SCRIPTS: dict[Verb, Script] = {
     "purge": Script("purge", ALWAYS, "jobs", "log"),
 }
 _PAUSE = Script("pause", ALWAYS)
+_SET_LIMITS = Script("set_limits", ALWAYS)
 
-FOREVER = 2**53
+FOREVER = layout.FOREVER
 _CALL_JOBS = 250
 
 
@@ -45,11 +49,14 @@ class Change(msgspec.Struct, frozen=True):
     delay: int = 0
     run_at: int = 0
     payload: str | None = None
+    # Whether `retry` runs a scheduled job even though its dependencies have not succeeded.
+    skip_dependencies: bool = False
 
 
 class Changed(NamedTuple):
     changed: list[str]  # job ids
-    unchanged: dict[str, State | Literal["gone"]]  # job ids, with what each job is now
+    # Job ids, with what each job is now. `duplicate` means that another job has its unique key.
+    unchanged: dict[str, State | Literal["gone", "duplicate"]]
 
 
 _decode_changed = msgspec.msgpack.Decoder(tuple[list[str], list[tuple[str, str]]]).decode
@@ -75,7 +82,7 @@ def _apply(
     verb: Verb, request: dict[str, Any], jobs: Iterable[tuple[str, str]]
 ) -> Operation[Changed]:
     result = Changed([], {})
-    for queue, keys in _batches(jobs):
+    for queue, keys in batches_by_queue(dict.fromkeys(jobs), _CALL_JOBS):
         prefix = names.id_prefix(queue)
         while keys:
             call = ScriptCall(_SCRIPTS[verb], queue, {**request, "keys": keys})
@@ -84,15 +91,6 @@ def _apply(
             result.unchanged.update((prefix + key, state) for key, state in unchanged)  # type: ignore[misc]
             keys = keys[len(changed) + len(unchanged) :]
     return result
-
-
-def _batches(jobs: Iterable[tuple[str, str]]) -> Iterator[tuple[str, list[str]]]:
-    by_queue: dict[str, list[str]] = {}
-    for queue, key in dict.fromkeys(jobs):
-        by_queue.setdefault(queue, []).append(key)
-    for queue, keys in by_queue.items():
-        for first in range(0, len(keys), _CALL_JOBS):
-            yield queue, keys[first : first + _CALL_JOBS]
 
 
 def pause_queue(queue: str, actor: str, reason: str, until: int = FOREVER) -> Operation[None]:
@@ -104,3 +102,14 @@ def pause_queue(queue: str, actor: str, reason: str, until: int = FOREVER) -> Op
 
 def resume_queue(queue: str) -> Operation[None]:
     yield from ask(ScriptCall(_PAUSE, queue, {}))
+
+
+def set_limits(queue: str, limits: QueueLimits) -> Operation[None]:
+    """They hold at once, across all workers."""
+    yield from register_queue(queue)
+    request = {
+        "concurrency": limits.concurrency,
+        "rate": limits.rate,
+        "period": round(limits.per * SECOND),
+    }
+    yield from ask(ScriptCall(_SET_LIMITS, queue, request))

@@ -1,26 +1,33 @@
 """Storing new jobs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
 from queues.core import limits, names
 from queues.core.errors import StoreError
-from queues.core.options import NO_POLICY, JobTemplate, PreparedJob
+from queues.core.options import NO_POLICY, PreparedJob
 from queues.core.payload import preview
 from queues.core.records import Extra
-from queues.store.calls import Operation, ScriptCall
+from queues.store import dependencies
+from queues.store.calls import Operation, ScriptCall, ask
 from queues.store.registry import register_queue
-from queues.store.scripts import GROWS, Script
+from queues.store.scripts import GROWS, READS, Script
 
-_ENQUEUE = Script("enqueue", GROWS, "jobs")
+ADDING = ("jobs", "subscribers", "add")
+_ENQUEUE = Script("enqueue", GROWS, *ADDING)
+_FIND_UNIQUE = Script("find_unique", READS)
 
 # One call stays within a few milliseconds.
 _CALL_JOBS = 500
 _CALL_BYTES = 4 * limits.MIB
+# What a dependency counts as, in bytes.
+_NEED_WEIGHT = 2 * limits.KIB
 
 
-class _Run(msgspec.Struct, omit_defaults=True, gc=False):
+class Run(msgspec.Struct, omit_defaults=True, gc=False):
+    """Jobs that differ only in key and payload, as lua/lib/add.lua takes them."""
+
     task: str
     keys: list[str]
     payloads: list[str]
@@ -29,70 +36,112 @@ class _Run(msgspec.Struct, omit_defaults=True, gc=False):
     run_at: int = 0
     extra: Extra | None = None
     whole_payload: str | None = None
+    needs: list[str] | None = None
 
 
-def enqueue(jobs: Sequence[PreparedJob], keys: Sequence[str]) -> Operation[None]:
-    """Store jobs under ascending keys, in order. A key that is taken already is skipped.
+def keys_for(jobs: Sequence[PreparedJob]) -> list[str]:
+    keys = names.new_keys(len(jobs))
+    if len(jobs) == 1 and not jobs[0].key:
+        return keys
+    return [job.key or key for job, key in zip(jobs, keys, strict=True)]
+
+
+def enqueue(jobs: Sequence[PreparedJob], keys: Sequence[str]) -> Operation[dict[str, str]]:
+    """Store jobs under the keys that `keys_for` gave, in order.
+
+    A job is not added if its key is taken, or an unfinished job has its unique key. The result
+    maps the key of each such job to the id of the job that stands in for it. After a lost reply,
+    a job that was added may be listed as its own stand-in.
 
     A StoreError has the jobs that are not known to be stored as its `unconfirmed`.
     """
-    if len(jobs) == 1:
-        template, payload = jobs[0].template, jobs[0].payload
-        calls = [ScriptCall(_ENQUEUE, template.queue_name, [_run(template, keys[0], payload)])]
-    else:
-        calls = list(_calls(jobs, keys))
-    while True:
-        replies = yield calls
-        if len(calls) == 1 and type(replies[0]) is int:
-            return
-        errors = [reply for reply in replies if isinstance(reply, Exception)]
-        calls = [call for call, reply in zip(calls, replies, strict=True) if type(reply) is not int]
-        if not calls:
-            return
-        try:
-            if errors:
-                raise errors[0]
+    calls: list[ScriptCall] | None = None
+    stand_ins: dict[str, str] = {}
+    try:
+        if len(jobs) == 1 and not jobs[0].template.depends_on:
+            calls = [ScriptCall(_ENQUEUE, jobs[0].template.queue_name, [new_run(jobs[0], keys[0])])]
+        else:
+            needed = {job.template.depends_on for job in jobs if job.template.depends_on}
+            unmet = yield from dependencies.unmet(each for ids in needed for each in ids)
+            calls = list(_calls(jobs, keys, unmet))
+        while calls:
+            replies = yield calls
+            if replies == [[]]:
+                break
+            answered = list(zip(calls, replies, strict=True))
+            calls = [call for call, reply in answered if not isinstance(reply, list)]
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+                if reply:
+                    stand_ins.update(
+                        zip(map(bytes.decode, reply[::2]), map(_owner_id, reply[1::2]), strict=True)
+                    )
             for queue in {call.queue for call in calls}:
                 yield from register_queue(queue)
-        except StoreError as error:
-            error.unconfirmed = [
-                names.job_id(call.queue, key)
-                for call in calls
-                for run in call.request
-                for key in run.keys
-            ]
-            raise
+    except StoreError as error:
+        left = set(keys) if calls is None else {k for c in calls for r in c.request for k in r.keys}
+        error.unconfirmed = [
+            names.job_id(job.template.queue_name, key)
+            for job, key in zip(jobs, keys, strict=True)
+            if key in left
+        ]
+        raise
+    return stand_ins
 
 
-def _calls(jobs: Sequence[PreparedJob], keys: Sequence[str]) -> Iterator[ScriptCall]:
+def find_unique(queue: str, uniques: Sequence[str]) -> Operation[list[str | None]]:
+    """For up to 1,000 unique keys, the id of the unfinished job that has each."""
+    owners = yield from ask(ScriptCall(_FIND_UNIQUE, queue, {"uniques": uniques}))
+    return [_owner_id(owner) if owner else None for owner in owners]
+
+
+def new_run(job: PreparedJob, key: str, unmet: Collection[str] = ()) -> Run:
+    template, payload = job.template, job.payload
+    run = Run(template.task, [key], [payload], template.priority, template.delay, template.run_at)
+    if template.depends_on:
+        run.needs = [each for each in template.depends_on if each in unmet] or None
+    if len(payload) > limits.INLINE_PAYLOAD:
+        run.payloads, run.whole_payload = [preview(payload)], payload
+    elif template.policy is NO_POLICY and not (job.unique or run.needs or template.schedule):
+        return run
+    run.extra = Extra(
+        template.policy,
+        large=len(run.whole_payload or ""),
+        unique=job.unique,
+        waits=bool(run.needs),
+        schedule=template.schedule,
+    )
+    return run
+
+
+def _calls(
+    jobs: Sequence[PreparedJob], keys: Sequence[str], unmet: Collection[str]
+) -> Iterator[ScriptCall]:
     for first in range(0, len(jobs), _CALL_JOBS):
-        runs: dict[str, list[_Run]] = {}
+        runs: dict[str, list[Run]] = {}
         size = 0
         # The run that the next job can join if it has the same template.
         open_template, run_keys, run_payloads = None, [""], [""]
         batch = slice(first, first + _CALL_JOBS)
         for job, key in zip(jobs[batch], keys[batch], strict=True):
             template, payload = job.template, job.payload
-            if template is open_template and len(payload) <= limits.INLINE_PAYLOAD:
+            is_plain = len(payload) <= limits.INLINE_PAYLOAD and not (job.unique or job.key)
+            if template is open_template and is_plain:
                 run_keys.append(key)
                 run_payloads.append(payload)
                 continue
             if size > _CALL_BYTES:
                 yield from (ScriptCall(_ENQUEUE, *each) for each in runs.items())
                 runs, size = {}, 0
-            run = _run(template, key, payload)
+            run = new_run(job, key, unmet)
             runs.setdefault(template.queue_name, []).append(run)
-            open_template = None if run.whole_payload else template
+            open_template = template if is_plain and not run.needs else None
             run_keys, run_payloads = run.keys, run.payloads
-            size += len(payload)
+            size += len(payload) + _NEED_WEIGHT * len(run.needs or ())
         yield from (ScriptCall(_ENQUEUE, *each) for each in runs.items())
 
 
-def _run(template: JobTemplate, key: str, payload: str) -> _Run:
-    run = _Run(template.task, [key], [payload], template.priority, template.delay, template.run_at)
-    if len(payload) > limits.INLINE_PAYLOAD:
-        run.payloads, run.whole_payload = [preview(payload)], payload
-        run.extra = Extra(template.policy, large=len(payload))
-    elif template.policy is not NO_POLICY:
-        run.extra = Extra(template.policy)
-    return run
+def _owner_id(owner: bytes) -> str:
+    text = owner.decode()
+    return names.job_id(text[names.KEY_LENGTH :], text[: names.KEY_LENGTH])

@@ -10,7 +10,10 @@ from queues.core.records import State
 FORMAT = 1
 
 # In the order that lua/lib/base.lua names them.
-QUEUE_KEYS = ("records", "payloads", "details", "index", "leases", "control", "tally", "figures")
+QUEUE_KEYS = (
+    *("records", "payloads", "details", "index", "leases", "control", "tally", "figures"),
+    *("uniques", "feed", "schedules"),
+)
 
 # The first byte of an index member says which index it belongs to.
 STATE_CODES: dict[State, str] = {
@@ -23,7 +26,12 @@ STATE_CODES: dict[State, str] = {
     "deleted": "d",
 }
 RUN_ORDER, DUE_ORDER, BY_GROUP, BY_KIND = "O", "D", "G", "K"
+NEEDS, FOLLOWERS, RATE_LOG = "N", "F", "R"
 
+# An instant that never comes. It is the largest whole number that Lua holds exactly.
+FOREVER = 2**53
+
+DEPENDANTS_FEED = "dependants"
 STAMP_LENGTH = 7
 LOG_PAGE = 4096
 
@@ -53,7 +61,8 @@ ALL_TIME_SERIES = Series(7 * 10**9, 10**9, True, 1)
 def queue_keys(prefix: str, queue: str) -> list[str]:
     # Yerbie's tokens are unique across its queues, so those must share a Cluster slot.
     tag = names.YERBIE if queue.startswith(names.YERBIE) else queue
-    return [f"{prefix}:{{{tag}}}{queue[len(tag) :]}:{name}" for name in QUEUE_KEYS]
+    shared, own = f"{prefix}:{{{tag}}}", f"{prefix}:{{{tag}}}{queue[len(tag) :]}"
+    return [f"{shared if name == 'uniques' else own}:{name}" for name in QUEUE_KEYS]
 
 
 def shared_key(prefix: str, name: str) -> str:
@@ -62,9 +71,12 @@ def shared_key(prefix: str, name: str) -> str:
 
 
 def events_channel(prefix: str) -> str:
-    """Carries `wake <queue>` and `cancel <queue>`. `<this>:<job key>` carries an awaited end."""
+    """Carries `wake`, `cancel`, `feed` or `schedules`, and a queue's name.
+
+    `<this>:<job key>` carries the end of a job that is awaited.
+    """
     return f"{prefix}:events"
 
 
 def stamp(instant: int) -> bytes:
-    return min(max(instant, 0), 2**53).to_bytes(STAMP_LENGTH)
+    return min(max(instant, 0), FOREVER).to_bytes(STAMP_LENGTH)

@@ -10,7 +10,7 @@ from queues.core.masking import Masker
 from queues.core.query import JobQuery
 from queues.core.records import StoredJob, decode_record
 from queues.store import planning
-from queues.store.calls import Operation, ScriptCall, ask, together
+from queues.store.calls import Operation, ScriptCall, ask, batches_by_queue, together
 from queues.store.reading import read_rows, with_whole_payload
 from queues.store.scripts import READS, Script
 from queues.store.streams import Stream
@@ -68,14 +68,8 @@ def count_jobs(query: JobQuery, masker: Masker) -> Operation[int | None]:
 
 def find_rows(job_ids: Iterable[str]) -> Operation[list[StoredJob]]:
     """The jobs with these ids that exist, deleted ones too."""
-    by_queue: dict[str, list[str]] = {}
-    for queue, key in filter(None, map(names.split_id, job_ids)):
-        by_queue.setdefault(queue, []).append(key)
-    found = yield from together(
-        read_rows(queue, keys[first : first + _LARGEST_STEP])
-        for queue, keys in by_queue.items()
-        for first in range(0, len(keys), _LARGEST_STEP)
-    )
+    batches = batches_by_queue(filter(None, map(names.split_id, job_ids)), _LARGEST_STEP)
+    found = yield from together(read_rows(queue, keys) for queue, keys in batches)
     return [job for jobs in found for job in jobs]
 
 

@@ -9,7 +9,8 @@ from queues.core import strict_json
 from queues.core.options import TaskSpec
 from queues.core.times import SECOND
 from queues.core.workers import WorkerInfo
-from queues.store.calls import Operation, ScriptCall, Shared, ask, ask_all
+from queues.store.calls import Operation, ScriptCall, Shared, ask, ask_all, together
+from queues.store.feed import SUBSCRIPTIONS, Subscription, attach, detach, subscriptions
 from queues.store.scripts import ALWAYS, Script
 
 T = TypeVar("T")
@@ -29,11 +30,35 @@ def now() -> Operation[int]:
 def register_queue(queue: str) -> Operation[None]:
     # In this order, a queue that takes jobs is always one that workers can find.
     yield from ask(("SADD", _QUEUES, queue))
+    for subscription in (yield from subscriptions()):
+        if subscription.covers(queue):
+            yield from attach(queue, subscription)
     yield from ask(ScriptCall(_MARK_FORMAT, queue, {}))
 
 
 def queue_names() -> Operation[list[str]]:
     return sorted(name.decode() for name in (yield from ask(("SMEMBERS", _QUEUES))))
+
+
+def subscribe(subscription: Subscription) -> Operation[None]:
+    """From now on the feeds of its queues, future ones too, keep events until it has seen them.
+
+    Subscribing again changes what it covers. Retention waits for a subscriber, so one that is
+    no longer consumed has to be unsubscribed.
+    """
+    # In this order, a queue that is registered meanwhile is attached by one side or the other.
+    yield from ask(("HSET", SUBSCRIPTIONS, subscription.name, strict_json.encode(subscription)))
+    yield from together(
+        attach(queue, subscription)
+        if subscription.covers(queue)
+        else detach(queue, subscription.name)
+        for queue in (yield from queue_names())
+    )
+
+
+def unsubscribe(name: str) -> Operation[None]:
+    yield from ask(("HDEL", SUBSCRIPTIONS, name))
+    yield from together(detach(queue, name) for queue in (yield from queue_names()))
 
 
 def publish_tasks(specs: Iterable[TaskSpec]) -> Operation[None]:

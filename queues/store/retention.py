@@ -35,7 +35,8 @@ def _expire(
     surplus = queue.counts[state] - keep
     if surplus <= 0:
         return 0
-    before = queue.read_at - round(age * SECOND)
+    # A subscriber to the feed has to find the jobs that it has yet to hear of.
+    before = min(queue.read_at - round(age * SECOND), queue.feed_since or queue.read_at)
     query = JobQuery(states=(state,), only_queues=(queue.name,), until=before)
     page = yield from find_jobs(
         query, settings.masker, limit=min(surplus, _ROUND), oldest_first=True

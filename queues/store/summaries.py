@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from queues.core import names, strict_json
 from queues.core.failures import Error
+from queues.core.options import NO_LIMITS, QueueLimits
 from queues.core.query import JobQuery
 from queues.core.records import State
+from queues.core.times import SECOND
 from queues.store import layout
 from queues.store.calls import Operation, ScriptCall, ask, together
 from queues.store.changing import FOREVER
@@ -33,6 +35,8 @@ class QueueSummary(NamedTuple):
     next_due: int | None
     pause: Pause | None
     expired: dict[State, int]  # how many jobs retention has removed
+    limits: QueueLimits = NO_LIMITS
+    feed_since: int | None = None  # the oldest event that a subscriber has yet to see
 
 
 class FailureGroup(NamedTuple):
@@ -50,7 +54,7 @@ class FailureGroup(NamedTuple):
 def summarize_queue(queue: str) -> Operation[QueueSummary]:
     states = list(layout.STATE_CODES)
     reply = yield from ask(ScriptCall(_SUMMARY, queue, {"states": states}))
-    now, counts, waiting_since, next_due, fields = reply
+    now, counts, waiting_since, next_due, fields, unseen = reply
     control = dict(zip(fields[::2], fields[1::2], strict=True))
     pause = None
     if (until := int(control.get(b"paused_until", 0))) > now:
@@ -61,7 +65,15 @@ def summarize_queue(queue: str) -> Operation[QueueSummary]:
         waiting_since = min(waiting_since or next_due, next_due)
     expired = {state: int(control.get(f"expired_{state}".encode(), 0)) for state in states}
     by_state = dict(zip(states, counts, strict=True))
-    return QueueSummary(queue, now, by_state, waiting_since, next_due, pause, expired)
+    concurrency, rate, period = (
+        int(control[name]) if name in control else None
+        for name in (b"concurrency", b"rate", b"period")
+    )
+    limits = QueueLimits(concurrency, rate, (period or SECOND) / SECOND)
+    feed_since = int(unseen) if unseen else None
+    return QueueSummary(
+        queue, now, by_state, waiting_since, next_due, pause, expired, limits, feed_since
+    )
 
 
 def summarize_queues() -> Operation[list[QueueSummary]]:

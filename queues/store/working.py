@@ -17,7 +17,9 @@ from queues.core.times import SECOND
 from queues.store.calls import Operation, ScriptCall, ask
 from queues.store.scripts import ALWAYS, READS, Script
 
-_EXCHANGE = Script("exchange", ALWAYS, "jobs", "figures", "log", "settle", "upkeep", "claim")
+_EXCHANGE = Script(
+    "exchange", ALWAYS, "jobs", "figures", "log", "settle", "upkeep", "claim", "rate"
+)
 _RENEW = Script("renew", ALWAYS)
 _HELD = Script("held", READS)
 
@@ -44,7 +46,9 @@ class Exchange(msgspec.Struct, gc=False):
 
 
 class Exchanged(NamedTuple):
-    more: bool  # whether jobs are still waiting to be claimed
+    more: bool  # whether more jobs could be claimed now
+    limited: bool  # whether the queue has a concurrency or rate limit
+    held_back: bool  # whether jobs are waiting that such a limit does not let start
     wake_in: float | None  # seconds until time alone changes something in the queue
     refused: list[str]  # keys of reports and outcomes from attempts that had lost their job
     keys: list[str]
@@ -52,7 +56,7 @@ class Exchanged(NamedTuple):
     payloads: list[bytes]
 
 
-_decode_summary = msgspec.msgpack.Decoder(tuple[bool, int, list[str], list[str]]).decode
+_decode_summary = msgspec.msgpack.Decoder(tuple[bool, bool, bool, int, list[str], list[str]]).decode
 
 
 def new_exchange(settings: Settings, queue: str, holder: str, lease: float) -> Exchange:
@@ -69,9 +73,18 @@ def exchange(queue: str, request: Exchange) -> Operation[Exchanged]:
     """If this raises while claiming, jobs may have been claimed all the same: ask `held`."""
     replay = request.claims_once or not request.room
     summary, records, payloads = yield from ask(ScriptCall(_EXCHANGE, queue, request, (), replay))
-    more, wake_in, refused, keys = _decode_summary(summary)
+    more, limited, held_back, wake_in, refused, keys = _decode_summary(summary)
     seconds = None if wake_in < 0 else wake_in / SECOND
-    return Exchanged(more, seconds, refused, keys, list(map(decode_record, records)), payloads)
+    return Exchanged(
+        more,
+        limited,
+        held_back,
+        seconds,
+        refused,
+        keys,
+        list(map(decode_record, records)),
+        payloads,
+    )
 
 
 def finish(

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any, Literal
 
 from queues.conf import Settings
-from queues.context import Context
+from queues.context import Context, Snooze
 from queues.core import failures, limits, names, outcomes
 from queues.core.outcomes import Outcome
 from queues.core.payload import decode_payload
@@ -17,6 +17,8 @@ from queues.core.updates import Level, encode_update
 from queues.declaring import Task
 
 StopReason = Literal["timeout", "cancel", "shutdown", "lease"]
+
+THREADS, LOOP = 0, 1
 
 current_attempt: ContextVar["Attempt | None"] = ContextVar("current_attempt", default=None)
 
@@ -36,13 +38,13 @@ class Outbox:
         self.settings = settings
         self.kept_levels = settings.kept_levels
         self.with_news: deque[Attempt] = deque()
-        self.ended: deque[tuple[Attempt, Outcome]] = deque()
+        self.ended: deque[tuple[Attempt, list[Outcome]]] = deque()
         self._loop = asyncio.get_running_loop()
         self._woken = asyncio.Event()
         self._wake_is_due = False
 
-    def add_outcome(self, attempt: "Attempt", outcome: Outcome) -> None:
-        self.ended.append((attempt, outcome))
+    def add_outcomes(self, attempt: "Attempt", outcomes: list[Outcome]) -> None:
+        self.ended.append((attempt, outcomes))
         if not self._wake_is_due:
             self.wake()
 
@@ -55,7 +57,7 @@ class Outbox:
     async def wait(self) -> None:
         await self._woken.wait()
 
-    def take(self) -> tuple[list["Attempt"], list[tuple["Attempt", Outcome]]]:
+    def take(self) -> tuple[list["Attempt"], list[tuple["Attempt", list[Outcome]]]]:
         """Attempts with news, and outcomes. The news include all that came before the outcomes."""
         self._woken.clear()
         self._wake_is_due = False
@@ -66,7 +68,9 @@ class Outbox:
 class Attempt:
     # Defaults live on the class, since most attempts never change them.
     isolated = False
-    on_loop = False
+    lane = THREADS
+    batch: "Attempt | None" = None  # the one that runs this, if its task takes batches
+    is_cancelled = False
     stop_reason: StopReason | None = None
     stopped_at = 0.0
     # Set while the job's own code runs. It returns False if it has to be called again later.
@@ -106,19 +110,28 @@ class Attempt:
     def number(self) -> int:
         return self.record.attempts
 
+    @property
+    def members(self) -> list["Attempt"]:
+        """An attempt for each job that this one serves."""
+        return [self]
+
+    def arguments(self) -> tuple[list[Any], dict[str, Any]]:
+        try:
+            payload = decode_payload(self.payload)
+        except (ValueError, RecursionError) as error:
+            raise UnreadablePayload(error) from None
+        return payload.args, payload.kwargs
+
     def call(self) -> Any:
         """Call the task's function. For an `async def` task, that gives a coroutine."""
         self.started_at = time.monotonic()
         if self.stop_reason:
             raise Interrupted
-        try:
-            payload = decode_payload(self.payload)
-        except (ValueError, RecursionError) as error:
-            raise UnreadablePayload(error) from None
+        args, kwargs = self.arguments()
         current_attempt.set(self)
         if self.task.takes_context:
-            return self.task.func(Context(self), *payload.args, **payload.kwargs)
-        return self.task.func(*payload.args, **payload.kwargs)
+            return self.task.func(Context(self), *args, **kwargs)
+        return self.task.func(*args, **kwargs)
 
     def stop(self, reason: StopReason) -> None:
         """From the event loop. Call it again until the job has ended."""
@@ -127,31 +140,34 @@ class Attempt:
         if not self.was_interrupted and (interrupt := self.interrupt):
             self.was_interrupted = interrupt(self)
 
-    def returned(self, result: object) -> Outcome:
+    def returned(self, result: object) -> list[Outcome]:
+        """Like `raised` and `stopped`, it gives an outcome for each of `members`."""
         if self.stop_reason == "timeout":
             return self.stopped()
-        limit = self.outbox.settings.max_result
-        return outcomes.succeeded(self.key, self.record.started_at, self._run_time(), result, limit)
+        limit, token = self.outbox.settings.max_result, self.record.started_at
+        return [outcomes.succeeded(self.key, token, self._run_time(), result, limit)]
 
-    def raised(self, exception: BaseException) -> Outcome:
+    def raised(self, exception: BaseException) -> list[Outcome]:
+        token = self.record.started_at
         if self.stop_reason:
             return self.stopped(exception)
+        if isinstance(exception, Snooze):
+            return [outcomes.snoozed(self.key, token, self._run_time(), exception.seconds)]
         if isinstance(exception, UnreadablePayload):
             message = f"The stored arguments cannot be read: {exception}"
             error = failures.make_error("BadPayload", message, failures.BAD_PAYLOAD)
-            return outcomes.failed(self.key, self.record.started_at, 0, error)
-        return self._failed(failures.from_exception(exception))
+            return [outcomes.failed(self.key, token, 0, error)]
+        return [self._failed(failures.from_exception(exception))]
 
-    def stopped(self, exception: BaseException | None = None) -> Outcome:
+    def stopped(self, exception: BaseException | None = None) -> list[Outcome]:
         if self.stop_reason == "timeout":
-            return self._failed(failures.timeout_error(self.timeout or 0, exception))
+            return [self._failed(failures.timeout_error(self.timeout or 0, exception))]
         # The store files this as cancelled if that was asked for.
-        return Outcome(self.key, self.record.started_at, "release", self._run_time())
+        return [Outcome(self.key, self.record.started_at, "release", self._run_time())]
 
     def _failed(self, error: failures.Error) -> Outcome:
-        return outcomes.raised(
-            self.key, self.record, self._run_time(), error, self.task.spec.policy
-        )
+        policy = self.task.spec.policy
+        return outcomes.raised(self.key, self.record, self._run_time(), error, policy)
 
     def _run_time(self) -> int:
         return int((time.monotonic() - self.started_at) * 1e6) if self.started_at else 0

@@ -45,16 +45,16 @@ class LoopLane:
         try:
             result = await attempt.call()
         except BaseException as exception:
-            outcome = attempt.raised(exception)
+            outcomes = attempt.raised(exception)
         else:
-            outcome = attempt.returned(result)
+            outcomes = attempt.returned(result)
         attempt.interrupt, attempt.has_ended = None, True
         if attempt.timeout or attempt.stop_reason:
             self._deadlines.end(attempt)
         if database.any_opened:
             await self._refresh_connections()
         del self._running[attempt]
-        attempt.outbox.add_outcome(attempt, outcome)
+        attempt.outbox.add_outcomes(attempt, outcomes)
         if self._waiting:
             self.submit(self._waiting.popleft())
 

@@ -8,9 +8,7 @@ from collections.abc import Callable
 from queues.core import limits
 from queues.core.outcomes import Outcome, Report
 from queues.store.working import BATCH, Exchange
-from queues.worker.attempts import Attempt
-
-THREADS, LOOP = 0, 1
+from queues.worker.attempts import THREADS, Attempt
 
 _EXCHANGE_BYTES = 4 * limits.MIB
 # Each queue costs a call, so with very many a round serves a few well and the next serves others.
@@ -20,7 +18,10 @@ _QUEUES_PER_ROUND = 8
 class Feed:
     def __init__(self, queue: str) -> None:
         self.queue = queue
-        self.has_more = False  # as of the last call
+        # These three are as of the last call.
+        self.has_more = False
+        self.is_limited = False
+        self.is_held_back = False
         # Since the last call: a job has come or is due, or a lease has ended.
         self.needs_look = True
         # What the store has down for this runner may differ from `held`.

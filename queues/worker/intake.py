@@ -12,6 +12,7 @@ class Lane(Protocol):
 
     @property
     def waiting(self) -> int: ...
+    def submit(self, attempt: Attempt, /) -> None: ...
     def take_waiting(self) -> list[Attempt]: ...
 
 
@@ -34,6 +35,10 @@ class Intake:
     def busy(self) -> int:
         return min(self.held, self.lane.size)
 
+    @property
+    def free(self) -> int:
+        return max(self.lane.size - self.held, 0)
+
     def add(self, count: int, now: float) -> None:
         if count:
             self.held += count
@@ -47,6 +52,8 @@ class Intake:
             self._finishes.append((now, count))
 
     def room(self, now: float, horizon: float) -> int:
+        if not horizon:
+            return self.free
         while self._finishes and self._finishes[0][0] < now - horizon:
             self._recently_finished -= self._finishes.popleft()[1]
         wanted = self.lane.size + min(self._recently_finished, 2 * BATCH)

@@ -23,7 +23,7 @@ class SoloPool:
         self._changed = asyncio.Event()
         self._starting: asyncio.Task[None] | None = None
 
-    def run_blocking(self, attempt: Attempt) -> Outcome:
+    def run_blocking(self, attempt: Attempt) -> list[Outcome]:
         """From a job thread, so that `--threads` bounds the solo processes too."""
         return asyncio.run_coroutine_threadsafe(self._run(attempt), self._loop).result()
 
@@ -33,7 +33,7 @@ class SoloPool:
                 del self._idle[child]
                 child.link.close()
 
-    async def _run(self, attempt: Attempt) -> Outcome:
+    async def _run(self, attempt: Attempt) -> list[Outcome]:
         child = await self._borrow(attempt)
         if child is None:
             return attempt.stopped()
@@ -48,30 +48,33 @@ class SoloPool:
             return True
 
         attempt.interrupt = interrupt
-        child.link.send(Run(attempt.queue, attempt.key, attempt.record, attempt.payload))
-        outcome = await self._follow(child, attempt)
+        child.link.send(
+            Run(attempt.queue, [(job.key, job.record, job.payload) for job in attempt.members])
+        )
+        outcomes = await self._follow(child, attempt)
         attempt.interrupt = None
         for killer in killers:
             killer.cancel()
-        if outcome and not attempt.stop_reason:
+        if outcomes and not attempt.stop_reason:
             self._give_back(child)
-            return outcome
+            return outcomes
         # After a stop, threads or programs that the job started may still be at work.
         child.kill()
         ending = describe_exit(await child.wait())
         child.link.close()
-        if outcome or attempt.stop_reason:
-            return outcome or attempt.stopped()
+        if outcomes or attempt.stop_reason:
+            return outcomes or attempt.stopped()
         attempt.add_update("error", f"The job's process {ending}.", None)
-        return Outcome(attempt.key, attempt.record.started_at, "lost")
+        return [Outcome(job.key, job.record.started_at, "lost") for job in attempt.members]
 
-    async def _follow(self, child: Child, attempt: Attempt) -> Outcome | None:
+    async def _follow(self, child: Child, attempt: Attempt) -> list[Outcome] | None:
+        members = {job.key: job for job in attempt.members}
         while message := await child.link.receive():
             if isinstance(message, Ended):
-                return message.outcome
+                return message.outcomes
             if isinstance(message, News):
-                attempt.add_lines(message.updates)
-                attempt.set_progress(message.progress)
+                members[message.key].add_lines(message.updates)
+                members[message.key].set_progress(message.progress)
         return None
 
     async def _borrow(self, attempt: Attempt) -> Child | None:

@@ -38,7 +38,8 @@ def start_child() -> tuple[Start, socket.socket]:
         connection.sendall(processes.frame(CannotStart(problem)))
         sys.exit(1)
     capture.install(start.settings)
-    connection.sendall(processes.frame(Ready(task_specs())))
+    schedules = {task.name: task.schedule for task in known_tasks.values() if task.schedule}
+    connection.sendall(processes.frame(Ready(task_specs(), list(schedules.values()))))
     return start, connection
 
 

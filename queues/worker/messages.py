@@ -6,6 +6,7 @@ from queues.conf import Settings
 from queues.core.options import TaskSpec
 from queues.core.outcomes import Outcome
 from queues.core.records import Record
+from queues.core.schedules import Schedule
 from queues.worker.attempts import StopReason
 from queues.worker.options import WorkerOptions
 
@@ -26,6 +27,7 @@ class Start(_Message):
 
 class Ready(_Message):
     tasks: list[TaskSpec]
+    schedules: list[Schedule]
 
 
 class CannotStart(_Message):
@@ -44,9 +46,7 @@ class Isolate(_Message):
 
 class Run(_Message):
     queue: str
-    key: str
-    record: Record
-    payload: bytes
+    jobs: list[tuple[str, Record, bytes]]  # key, record and payload; several for a batch task
 
 
 class Stop(_Message):
@@ -55,12 +55,13 @@ class Stop(_Message):
 
 
 class News(_Message):
+    key: str
     updates: bytes
     progress: float
 
 
 class Ended(_Message):
-    outcome: Outcome
+    outcomes: list[Outcome]
 
 
 Message = Start | Ready | CannotStart | Drain | Isolate | Run | Stop | News | Ended

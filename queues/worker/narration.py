@@ -19,6 +19,7 @@ _WORDS = {
     "lost": ("lost", _RED),
     "cancelled": ("cancelled", _DIM),
     "release": ("put back", _DIM),
+    "snooze": ("snoozed", _DIM),
     "defer": ("unknown", _YELLOW),
 }
 _LINES_PER_SECOND = 20
@@ -87,6 +88,6 @@ class Narrator:
         parts = [describe_duration(outcome.run_time / SECOND)] if outcome.run_time else []
         if outcome.summary:
             parts.append(self._masker.text(outcome.summary[0]))
-        if outcome.verdict == "retry":
+        if outcome.verdict in ("retry", "snooze"):
             parts.append(f"(again in {delay})")
         return "  ".join(parts)

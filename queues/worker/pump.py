@@ -3,26 +3,16 @@
 import asyncio
 import math
 import time
-from collections.abc import Iterable
 from typing import NoReturn
 
-from queues.core import outcomes
 from queues.core.errors import StoreUnavailable
-from queues.core.outcomes import Outcome, Report
-from queues.core.records import Record
-from queues.core.times import SECOND
-from queues.declaring import known_tasks
+from queues.core.outcomes import Outcome
 from queues.store import Store, working
 from queues.store.calls import each_of
 from queues.worker import narration
-from queues.worker.attempts import Attempt, Outbox, StopReason
-from queues.worker.coroutines import LoopLane
-from queues.worker.deadlines import Deadlines
-from queues.worker.feeds import LOOP, THREADS, Feed, share_out
-from queues.worker.intake import Intake
-from queues.worker.isolation import SoloPool
-from queues.worker.messages import Start
-from queues.worker.threads import ThreadLane
+from queues.worker.attempts import LOOP, THREADS
+from queues.worker.feeds import Feed, share_out
+from queues.worker.workload import Workload
 
 # Jobs are fetched ahead only if they will start within this time, or two round trips.
 _HORIZON = 0.005
@@ -32,29 +22,14 @@ _REST_AFTER_REFUSAL = 5.0
 
 
 class Pump:
-    def __init__(self, store: Store, start: Start, deadlines: Deadlines) -> None:
-        self._store, self._holder, self._deadlines = store, start.holder, deadlines
-        self.outbox = Outbox(start.settings)
-        self.narrator = narration.Narrator(start.settings.masker)
-        self.solo_pool = SoloPool(start, deadlines)
-        self._threads = ThreadLane(start.options.threads, deadlines, self.solo_pool.run_blocking)
-        self._loop_lane = LoopLane(start.options.concurrency, deadlines)
-        self.thread_intake, self.loop_intake = Intake(self._threads), Intake(self._loop_lane)
-        self.feeds: dict[str, Feed] = {}
+    def __init__(self, store: Store, holder: str, workload: Workload) -> None:
+        self._store, self._holder, self._workload = store, holder, workload
+        self.outbox, self.feeds, self._stirred = workload.outbox, workload.feeds, workload.stirred
         self.claiming = False
-        self.finished = 0
         self.is_waiting = False
         self.took_jobs = asyncio.Event()
-        self._stirred: set[Feed] = set()  # those that may need a call, so the rest cost nothing
-        self._isolated: set[str] = set()
-        self._loop_tasks = ""
         self._turn = 0
         self._round_trip = 0.0
-        self.isolate(start.isolated)
-
-    @property
-    def held(self) -> int:
-        return self.thread_intake.held + self.loop_intake.held
 
     @property
     def has_unsent(self) -> bool:
@@ -64,7 +39,9 @@ class Pump:
 
     @property
     def is_idle(self) -> bool:
-        return self.is_waiting and not self.held and not self._stirred
+        # Jobs that a limit holds back are still left to run.
+        held_back = any(feed.is_held_back for feed in self.feeds.values())
+        return self.is_waiting and not (self._workload.held or self._stirred or held_back)
 
     @property
     def has_jobs_in_sight(self) -> bool:
@@ -73,14 +50,6 @@ class Pump:
     @property
     def horizon(self) -> float:
         return max(_HORIZON, 2 * self._round_trip)
-
-    def isolate(self, tasks: Iterable[str]) -> None:
-        self._isolated.update(tasks)
-        self._isolated.update(name for name, task in known_tasks.items() if task.isolate)
-        on_loop = (
-            n for n, task in known_tasks.items() if task.is_async and n not in self._isolated
-        )
-        self._loop_tasks = "".join(f" {name} " for name in on_loop)
 
     def serve(self, queue: str) -> Feed:
         if queue not in self.feeds:
@@ -95,25 +64,10 @@ class Pump:
         self._stirred.add(feed)
         self.outbox.wake()
 
-    def give_back_waiting(self, now: float, patience: float) -> None:
-        for intake in (self.thread_intake, self.loop_intake):
-            for attempt in intake.take_stale(now, patience):
-                attempt.has_ended = True
-                self._deadlines.end(attempt)
-                feed = self.feeds[attempt.queue]
-                feed.held.pop(attempt.key, None)
-                feed.unsent.append(attempt.stopped())
-                self.stir(feed)
-
-    def stop_all(self, reason: StopReason) -> None:
-        for feed in self.feeds.values():
-            for attempt in feed.held.values():
-                self._deadlines.stop(attempt, reason)
-
     async def run(self) -> NoReturn:
         while True:
             now = time.monotonic()
-            self._collect(now)
+            self._workload.collect(now)
             awake = [feed for feed in self._stirred if feed.resting_until <= now]
             if to_check := [feed for feed in awake if feed.needs_check]:
                 await self._check(to_check)
@@ -125,38 +79,8 @@ class Pump:
                 await self.outbox.wait()
                 self.is_waiting = False
 
-    def _collect(self, now: float) -> None:
-        with_news, ended = self.outbox.take()
-        for attempt in with_news:
-            lines, progress = attempt.take_news()
-            offset = attempt.record.extra.log_size + attempt.log_sent
-            attempt.log_sent += len(lines)
-            feed = self.feeds[attempt.queue]
-            token = attempt.record.started_at
-            feed.unsent.append(Report(attempt.key, token, offset, lines.decode(), progress))
-            self._stirred.add(feed)
-        on_loop = 0
-        for attempt, outcome in ended:
-            feed = self.feeds[attempt.queue]
-            if feed.held.get(attempt.key) is attempt:
-                del feed.held[attempt.key]
-            if attempt.stop_reason == "cancel" and outcome.verdict == "release":
-                outcome.verdict = "cancelled"
-            feed.unsent.append(outcome)
-            self._stirred.add(feed)
-            on_loop += attempt.on_loop
-            self.narrator.tell(feed.queue, attempt.record.task, outcome)
-        self.finished += len(ended)
-        self.loop_intake.finish(on_loop, now)
-        self.thread_intake.finish(len(ended) - on_loop, now)
-
     def _plan(self, feeds: list[Feed], now: float) -> list[tuple[Feed, working.Exchange, int]]:
-        shares: dict[Feed, list[int]] = {}
-        if self.claiming:
-            thread_room = self.thread_intake.room(now, self.horizon)
-            loop_room = self.loop_intake.room(now, self.horizon) if self._loop_tasks else 0
-            hopeful = [feed for feed in feeds if feed.has_more or feed.needs_look]
-            shares = share_out(hopeful, (thread_room, loop_room), now)
+        shares = self._share_room(feeds, now) if self.claiming else {}
         settings, planned = self._store.settings, []
         for feed in feeds:
             share = shares.get(feed)
@@ -164,10 +88,8 @@ class Pump:
                 request = working.new_exchange(settings, feed.queue, self._holder, settings.lease)
                 if share:
                     request.thread_room, request.loop_room = share
-                    request.room, request.loop_tasks = (
-                        min(sum(share), working.BATCH),
-                        self._loop_tasks,
-                    )
+                    request.room = min(sum(share), working.BATCH)
+                    request.loop_tasks = self._workload.loop_tasks
                     self._turn = feed.last_turn = self._turn + 1
                 # Cleared now, so that a wake-up which comes during the call is not forgotten.
                 feed.needs_look = False
@@ -175,6 +97,21 @@ class Pump:
             elif feed.is_settled:
                 self._stirred.discard(feed)
         return planned
+
+    def _share_room(self, feeds: list[Feed], now: float) -> dict[Feed, list[int]]:
+        workload, horizon = self._workload, self.horizon
+        rooms = (workload.room(THREADS, now, horizon), workload.room(LOOP, now, horizon))
+        hopeful = [f for f in feeds if f.has_more or f.needs_look or (f.is_held_back and f.unsent)]
+        shares = share_out(hopeful, rooms, now)
+        for feed in [feed for feed in shares if feed.is_limited]:
+            # A limit counts a job from its claim, so none is fetched ahead.
+            share = [
+                min(shares[feed][lane], workload.room(lane, now, 0)) for lane in (THREADS, LOOP)
+            ]
+            shares[feed] = share if share[feed.lane] or now >= feed.blocked_until else []
+            if not any(share):
+                del shares[feed]
+        return shares
 
     async def _exchange(self, planned: list[tuple[Feed, working.Exchange, int]]) -> None:
         sent_at = time.monotonic()
@@ -188,10 +125,12 @@ class Pump:
                 self._rest(feed, reply)
                 continue
             del feed.unsent[:sent]
-            feed.has_more = reply.more
+            feed.has_more, feed.is_limited = reply.more, reply.limited
+            feed.is_held_back = reply.held_back
             self._set_timer(feed, now, reply.wake_in)
             if reply.keys:
-                self._start(feed, reply, now)
+                self.took_jobs.set()
+                self._workload.start(feed, reply, now)
             elif reply.more and request.room:
                 feed.lane = LOOP if request.thread_room else THREADS
                 feed.blocked_until = now + _BLOCKED_FOR
@@ -201,38 +140,6 @@ class Pump:
                     f"The store refused news of {narration.count(len(set(reply.refused)), 'job')} "
                     f"in {feed.queue}: their lease had ended, so they run again."
                 )
-
-    def _start(self, feed: Feed, reply: working.Exchanged, now: float) -> None:
-        self.took_jobs.set()
-        on_loop = on_threads = 0
-        for key, record, payload in zip(reply.keys, reply.records, reply.payloads, strict=True):
-            task = known_tasks.get(record.task)
-            if task is None:
-                self._put_off(feed, key, record)
-                continue
-            if key in feed.held:
-                # Its lease ended and it has come round again: the old attempt has to go first.
-                self._deadlines.stop(feed.held[key], "lease")
-                feed.unsent.append(Outcome(key, record.started_at, "defer", delay=3 * SECOND))
-                continue
-            attempt = feed.held[key] = Attempt(feed.queue, key, record, payload, task, self.outbox)
-            if record.extra.alone or record.task in self._isolated:
-                attempt.isolated = True
-            elif task.is_async:
-                attempt.on_loop = True
-                self._loop_lane.submit(attempt)
-                on_loop += 1
-                continue
-            self._threads.submit(attempt)
-            on_threads += 1
-        feed.lane = LOOP if on_loop > on_threads else THREADS
-        self.loop_intake.add(on_loop, now)
-        self.thread_intake.add(on_threads, now)
-
-    def _put_off(self, feed: Feed, key: str, record: Record) -> None:
-        outcome = outcomes.unknown_task(key, record, self._store.settings.unknown_task_patience)
-        feed.unsent.append(outcome)
-        self.narrator.tell(feed.queue, record.task, outcome)
 
     def _set_timer(self, feed: Feed, now: float, wake_in: float | None) -> None:
         if wake_in is None or now + wake_in >= feed.timer_at - 0.0005:
@@ -257,12 +164,12 @@ class Pump:
             if isinstance(stored, Exception):
                 self._rest(feed, stored)
                 continue
-            for key, attempt in feed.held.items():
+            for key, attempt in list(feed.held.items()):
                 record = stored.get(key)
                 if record is None or record.started_at != attempt.record.started_at:
-                    self._deadlines.stop(attempt, "lease")
+                    self._workload.stop(attempt, "lease")
                 elif record.extra.cancelling:
-                    self._deadlines.stop(attempt, "cancel")
+                    self._workload.stop(attempt, "cancel")
             known = {(entry.key, entry.token) for entry in feed.unsent}
             feed.unsent += [
                 Outcome(key, record.started_at, "release")

@@ -16,10 +16,12 @@ import uvloop
 from queues.core.errors import JobsiteError
 from queues.store import events, get_store, registry
 from queues.worker import loading, processes
+from queues.worker.attempts import LOOP, THREADS
 from queues.worker.board import Board, Gauge
 from queues.worker.deadlines import Deadlines
 from queues.worker.messages import Drain, Isolate, Start
 from queues.worker.pump import Pump
+from queues.worker.workload import Workload
 
 _TICK = 0.02
 _IDLE_TICK = 0.25
@@ -34,7 +36,8 @@ class Runner:
         self._options, self._link, self._board = start.options, link, board
         self._store = get_store()
         self._deadlines = Deadlines(board)
-        self._pump = Pump(self._store, start, self._deadlines)
+        self._workload = Workload(start, self._deadlines)
+        self._pump = Pump(self._store, start.holder, self._workload)
         self._specs = loading.task_specs()
         self._stop_jobs_at: float | None = None  # set once draining
         self._poll_now = asyncio.Event()
@@ -53,8 +56,8 @@ class Runner:
                 )
             ]
             await self._tick_until_done()
-            self._pump.narrator.sum_up(time.monotonic(), at_end=True)
-            if self._pump.held:
+            self._workload.narrator.sum_up(time.monotonic(), at_end=True)
+            if self._workload.held:
                 # Cleaning up would wait for the very jobs that do not stop.
                 os._exit(0)
             for duty in duties:
@@ -65,40 +68,40 @@ class Runner:
         while True:
             now = time.monotonic()
             stuck = self._tick(now)
-            pump = self._pump
+            pump, workload = self._pump, self._workload
             if self._stop_jobs_at is not None:
-                if pump.held <= stuck and pump.is_waiting and not pump.has_unsent:
+                if workload.held <= stuck and pump.is_waiting and not pump.has_unsent:
                     return
             elif self._options.burst and self._polls and pump.is_idle:
                 # A job may have added to any queue, so it takes one more look at all of them.
-                if idle_since_poll is None or idle_since_poll[1] != pump.finished:
-                    idle_since_poll = (self._polls, pump.finished)
+                if idle_since_poll is None or idle_since_poll[1] != workload.finished:
+                    idle_since_poll = (self._polls, workload.finished)
                     self._poll_now.set()
                 elif self._polls > idle_since_poll[0]:
                     return
-            if pump.held or self._options.burst or self._stop_jobs_at is not None:
+            if workload.held or self._options.burst or self._stop_jobs_at is not None:
                 await asyncio.sleep(_TICK)
             else:
                 await _wait(pump.took_jobs, _IDLE_TICK)
 
     def _tick(self, now: float) -> int:
         """Returns how many jobs were told to stop and have not."""
-        pump, gauges = self._pump, self._board.gauges
+        pump, workload, gauges = self._pump, self._workload, self._board.gauges
         leased = now < gauges[Gauge.LEASED_UNTIL]
         claiming = leased and self._stop_jobs_at is None
         if claiming and (not pump.claiming or pump.has_jobs_in_sight):
             pump.outbox.wake()
         pump.claiming = claiming
-        pump.give_back_waiting(now, _PATIENCE * pump.horizon if claiming else 0)
+        workload.give_back_waiting(now, _PATIENCE * pump.horizon if claiming else 0)
         if not leased:
-            pump.stop_all("lease")
+            workload.stop_all("lease")
         elif now >= (math.inf if self._stop_jobs_at is None else self._stop_jobs_at):
-            pump.stop_all("shutdown")
-        pump.narrator.sum_up(now)
-        pump.solo_pool.end_idle(now)
-        gauges[Gauge.HEARTBEAT], gauges[Gauge.FINISHED] = now, pump.finished
-        gauges[Gauge.BUSY_THREADS] = pump.thread_intake.busy
-        gauges[Gauge.BUSY_ASYNC] = pump.loop_intake.busy
+            workload.stop_all("shutdown")
+        workload.narrator.sum_up(now)
+        workload.solo_pool.end_idle(now)
+        gauges[Gauge.HEARTBEAT], gauges[Gauge.FINISHED] = now, workload.finished
+        gauges[Gauge.BUSY_THREADS] = workload.intakes[THREADS].busy
+        gauges[Gauge.BUSY_ASYNC] = workload.intakes[LOOP].busy
         return self._deadlines.enforce(now)
 
     async def _obey(self) -> None:
@@ -109,7 +112,7 @@ class Runner:
                 self._pump.claiming = False
                 self._pump.took_jobs.set()
             elif isinstance(message, Isolate):
-                self._pump.isolate(message.tasks)
+                self._workload.isolate(message.tasks)
         processes.die_with_group()
 
     async def _poll(self) -> NoReturn:
@@ -127,10 +130,9 @@ class Runner:
         feed = self._pump.feeds.get(queue)
         if feed and event == "wake":
             self._pump.stir(feed, look=True)
-        elif feed and feed.held:
+        elif feed and feed.held and event == "cancel":
             self._pump.stir(feed, check=True)
-        elif not feed and queue not in self._not_ours:
-            # A new queue, or a new connection.
+        elif event == events.CONNECTED or (not feed and queue not in self._not_ours):
             self._poll_now.set()
 
 

@@ -19,16 +19,17 @@ import uvloop
 from queues.core.errors import ConfigurationError, JobsiteError
 from queues.core.options import TaskSpec
 from queues.core.workers import ANNOUNCE_EVERY, WorkerInfo
-from queues.store import Store, get_store, health, registry, working
+from queues.duties.standing import Duties
+from queues.store import Store, get_store, health, registry, summaries, working
 from queues.store.calls import Operation, each_of, together
 from queues.worker import narration
 from queues.worker.board import Gauge
+from queues.worker.leases import Leases
 from queues.worker.messages import Isolate, Start
 from queues.worker.narration import count
 from queues.worker.options import WorkerOptions
 from queues.worker.processes import StartFailed, describe_exit
 from queues.worker.runners import Aftermath, RunnerProcess
-from queues.worker.upkeep import Leases, keep_retention
 
 _WATCH_EVERY = 0.1
 # What the other jobs of a process get when one of its jobs will not stop.
@@ -56,6 +57,7 @@ class Supervisor:
         self._status: Literal["running", "draining", "stopping"] = "running"
         self._has_started = asyncio.Event()
         self._clearing: set[asyncio.Task[None]] = set()
+        self._duties = Duties(store)
         self._finished_before = 0
         self._started_at = 0
 
@@ -73,11 +75,12 @@ class Supervisor:
                     self._watch(),
                     self._watch_silent_runners(),
                     self._announce(),
-                    keep_retention(self._store),
+                    self._keep_duties(),
                 ]
                 standing = list(map(group.create_task, duties))
                 await asyncio.gather(*(self._keep_runner() for _ in range(self._options.processes)))
                 await asyncio.gather(*self._clearing)
+                await self._catch_up()
                 for duty in standing:
                     duty.cancel()
         except* StartFailed as failed:
@@ -118,8 +121,26 @@ class Supervisor:
             if self._options.burst:
                 # Its jobs have to be back before the next runner looks for work.
                 await clearing
-                if runner.ran_out_of_work:
+                await self._catch_up()
+                # Jobs that waited for its last ones may have been set free too late for it.
+                if runner.ran_out_of_work and not await self._has_free_jobs():
                     return
+
+    async def _keep_duties(self) -> None:
+        await self._has_started.wait()
+        await self._duties.keep()
+
+    async def _catch_up(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._store.settings.store_timeout):
+                await self._duties.catch_up()
+
+    async def _has_free_jobs(self) -> bool:
+        with contextlib.suppress(JobsiteError):
+            queues = await self._store.arun(summaries.summarize_queues())
+            served = (each for each in queues if each.name in self._leases.queues)
+            return any(each.counts["queued"] and not each.pause for each in served)
+        return False
 
     async def _start_runner(self) -> RunnerProcess | None:
         holder = f"{self.id}/{next(self._numbers)}"
@@ -142,6 +163,7 @@ class Supervisor:
         runner.board.gauges[Gauge.HEARTBEAT], runner.is_ready = time.monotonic(), True
         self._tasks.update((spec.name, spec) for spec in ready.tasks)
         if not self._has_started.is_set():
+            self._duties = Duties(self._store, ready.schedules)
             self._has_started.set()
             self._introduce()
         return runner

@@ -30,19 +30,21 @@ class ThreadLane:
         self,
         size: int,
         deadlines: Deadlines,
-        run_isolated: Callable[[Attempt], Outcome] | None = None,
+        run_isolated: Callable[[Attempt], list[Outcome]] | None = None,
     ) -> None:
         self.size = size
         self._deadlines = deadlines
         self._run_isolated = run_isolated
         self._waiting: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
-        self.submit = self._waiting.put
         for _ in range(size):
             threading.Thread(target=self._work, name=database.JOB_THREAD_NAME, daemon=True).start()
 
     @property
     def waiting(self) -> int:
         return self._waiting.qsize()
+
+    def submit(self, attempt: Attempt) -> None:
+        self._waiting.put(attempt)
 
     def take_waiting(self) -> list[Attempt]:
         taken = []
@@ -56,15 +58,15 @@ class ThreadLane:
         while True:
             attempt = self._waiting.get()
             if attempt.isolated and self._run_isolated:
-                outcome = self._run_isolated(attempt)
+                outcomes = self._run_isolated(attempt)
             else:
-                outcome = self._run(attempt, thread)
+                outcomes = self._run(attempt, thread)
             attempt.has_ended = True
             if attempt.timeout or attempt.stop_reason:
                 self._deadlines.end(attempt)
-            attempt.outbox.add_outcome(attempt, outcome)
+            attempt.outbox.add_outcomes(attempt, outcomes)
 
-    def _run(self, attempt: Attempt, thread: int) -> Outcome:
+    def _run(self, attempt: Attempt, thread: int) -> list[Outcome]:
         if database.any_opened:
             database.refresh()
         if attempt.timeout:
@@ -78,13 +80,13 @@ class ThreadLane:
                 if attempt.stop_reason:
                     _let_interruption_land()
         except BaseException as exception:
-            outcome = attempt.raised(exception)
+            outcomes = attempt.raised(exception)
         else:
-            outcome = attempt.returned(result)
+            outcomes = attempt.returned(result)
         current_attempt.set(None)
         if database.any_opened:
             database.refresh()
-        return outcome
+        return outcomes
 
 
 def _interrupt(attempt: Attempt) -> bool:

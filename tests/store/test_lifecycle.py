@@ -70,7 +70,7 @@ def test_replaying_an_outcome_or_a_report_changes_nothing(store):
 def test_a_holder_that_claims_once_gets_the_same_jobs_on_a_replay(store):
     enqueue_many(echo.prepare(n) for n in range(4))
     first, again = (Holder(store).exchange(2, claims_once=True) for _ in range(2))
-    assert sorted(zip(*first[3:], strict=True)) == sorted(zip(*again[3:], strict=True))
+    assert sorted(zip(*first[-3:], strict=True)) == sorted(zip(*again[-3:], strict=True))
     assert counts(store) == {"queued": 2, "running": 2}
 
 

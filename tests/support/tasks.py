@@ -11,7 +11,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from queues import JobError, task
+from queues import JobError, Snooze, task
 
 logger = logging.getLogger(__name__)
 
@@ -195,3 +195,50 @@ async def acount_users():
     from asgiref.sync import sync_to_async
 
     return await sync_to_async(count_users.func)()
+
+
+@task
+def span(folder, seconds):
+    note(folder, f"{time.time()} 1")
+    time.sleep(seconds)
+    note(folder, f"{time.time()} -1")
+
+
+@task(takes_context=True)
+def snooze_until_released(context, folder):
+    note(folder, context.attempt)
+    if not is_released(folder):
+        raise Snooze(0.02)
+
+
+def _handle_batch(jobs):
+    for job in jobs:
+        job.log.info("mine", job.args)
+        if job.args == ["bad"]:
+            job.fail("not this one", "picky")
+        elif job.args == ["crash"]:
+            crash()
+        elif job.args == ["raise"]:
+            raise ValueError("all of them")
+    logger.info("for all")
+    return len(jobs)
+
+
+@task(batch=50, batch_wait=0.3)
+def in_batches(jobs):
+    return _handle_batch(jobs)
+
+
+@task(batch=50, batch_wait=0.3)
+async def in_async_batches(jobs):
+    return _handle_batch(jobs)
+
+
+@task(batch=50, batch_wait=0.3, isolate=True)
+def in_isolated_batches(jobs):
+    return _handle_batch(jobs)
+
+
+@task(batch=3, batch_wait=600)
+def hold_batch(jobs):
+    return hold(jobs[0].args[0])

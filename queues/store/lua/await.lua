@@ -2,7 +2,7 @@
 
 local raw = call('HGET', RECORDS, request.key)
 local job = load(raw)
-if job and (job[STATE] == 'queued' or job[STATE] == 'scheduled' or job[STATE] == 'running') then
+if job and is_unfinished(job[STATE]) then
   extra_of(job).awaited = true
   call('HSET', RECORDS, request.key, pack(job))
 end

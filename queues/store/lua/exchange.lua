@@ -43,14 +43,26 @@ local lease_end = whole(now + request.lease)
 if request.lease > 0 then call('ZADD', LEASES, 'XX', lease_end, request.holder) end
 local wake_at = min(reap_lost_holders() or math.huge, promote_due_jobs() or math.huge)
 
-local paused_until = tonumber(call('HGET', CONTROL, 'paused_until')) or 0
-local paused = paused_until > now
-if paused then
-  wake_at = min(wake_at, paused_until)
-elseif request.room > 0 then
-  if request.claims_once then reclaim() end
-  if not claimed_keys[1] then claim(request.room, request.thread_room, request.loop_room) end
-  load_claimed_payloads()
+local flow = call('HMGET', CONTROL, 'paused_until', 'concurrency', 'rate', 'period')
+local paused_until, concurrency, rate, period = tonumber(flow[1]) or 0, flow[2], flow[3], flow[4]
+local allowance = paused_until > now and 0 or math.huge
+if paused_until > now then wake_at = min(wake_at, paused_until) end
+if concurrency then allowance = min(allowance, concurrency - count_with(STATE_CODES.running)) end
+if rate then allowance = min(allowance, rate - claims_within(period)) end
+
+if request.claims_once then reclaim() end
+if not claimed_keys[1] and request.room > 0 and allowance > 0 then
+  claim(min(request.room, allowance), request.thread_room, request.loop_room)
+  allowance = allowance - #claimed_keys
+  if rate and claimed_keys[1] then log_claims(#claimed_keys) end
+end
+load_claimed_payloads()
+
+local waiting = first_with(RUN_ORDER) ~= nil
+if waiting and rate and allowance <= 0 then wake_at = min(wake_at, next_rate_opening(rate, period)) end
+-- Other workers may have gone to sleep at the limit, and this one may have no room.
+if waiting and concurrency and allowance > 0 and (request.outcomes[1] or any_reaped) then
+  call('PUBLISH', CHANNEL, 'wake ' .. QUEUE)
 end
 
 if claimed_keys[1] then
@@ -62,6 +74,6 @@ for holder in pairs(finished_holders) do
 end
 flush_figures(request.days_kept)
 
-local more = not paused and first_with(RUN_ORDER) ~= nil
+local more, limited = waiting and allowance > 0, (concurrency or rate) ~= false
 local wake_in = wake_at == math.huge and -1 or max(wake_at - now, 0)
-return {pack({more, wake_in, refused, claimed_keys}), claimed_records, claimed_payloads}
+return {pack({more, limited, waiting and not more and paused_until <= now, wake_in, refused, claimed_keys}), claimed_records, claimed_payloads}

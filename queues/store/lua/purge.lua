@@ -9,6 +9,7 @@ local surplus = request.state and count_with(STATE_CODES[request.state]) - reque
 local function remove_details(key, extra)
   remove_detail('result:' .. key)
   remove_detail('notes:' .. key)
+  if extra.waits then drop_needs(key) end
   if extra.large then remove_detail('payload:' .. key) end
   for number = max(1, (extra.ended or 0) - ATTEMPTS_KEPT + 1), extra.ended or 0 do
     remove_detail('attempt:' .. key .. ':' .. number)
@@ -28,7 +29,8 @@ for i, key in ipairs(request.keys) do
     local extra = job[EXTRA] or NOTHING
     leave(key, job)
     remove_details(key, extra)
-    if extra.awaited then call('PUBLISH', CHANNEL .. ':' .. key, 'deleted') end
+    if is_unfinished(state) then wind_up(key, extra, 'gone') end
+    if extra.followed and first_with(FOLLOWERS .. key) then add_event(key, 'gone', job) end
     purged[#purged + 1] = key
   else
     left[#left + 1] = {key, state}

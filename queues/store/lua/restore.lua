@@ -2,9 +2,10 @@
 
 return change_each(function(key, job)
   if job[STATE] ~= 'deleted' then return nil end
-  leave(key, job)
   local extra = job[EXTRA]
   local state, changed_at = extra.former_state, extra.former_changed_at
+  if is_unfinished(state) and unique_owner(extra) then return nil, 'duplicate' end
+  leave(key, job)
   extra.former_state, extra.former_changed_at, extra.deleted_by = nil, nil, nil
   enter(key, job, state, changed_at)
   return 'restored'

@@ -18,8 +18,15 @@ return change_each(function(key, job)
   local ended = state == 'failure' or state == 'cancelled'
   local moves = state == 'scheduled' or (state == 'queued' and (due > now or request.payload))
   if not (ended or moves) then return nil end
-  leave(key, job)
   local extra = extra_of(job)
+  if ended and unique_owner(extra) then return nil, 'duplicate' end
+  local skips = extra.waits and not ended and request.skip_dependencies
+  if extra.waits and not (ended or skips or request.payload or due > now) then return nil end
+  leave(key, job)
+  if skips then
+    extra.waits, extra.blocked_by = nil, nil
+    drop_needs(key)
+  end
   if ended then extra.failures, extra.losses, extra.deferrals, extra.progress = nil, nil, nil, nil end
   if request.payload then replace_payload(key, extra) end
   enter_waiting(key, job, due)

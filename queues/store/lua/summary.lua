@@ -1,4 +1,5 @@
--- Returns {now, counts by state, when the longest waiting job became due, next due, control}.
+-- Returns {now, counts by state, when the longest waiting job became due, next due, control,
+-- when the oldest event that a subscriber has yet to see happened}.
 
 local counts = {}
 for i, state in ipairs(request.states) do counts[i] = count_with(STATE_CODES[state]) end
@@ -12,4 +13,5 @@ while member do
   member = call('ZRANGEBYLEX', INDEX, later_ranks, '(' .. RUN_ORDER .. '\255', 'LIMIT', '0', '1')[1]
 end
 
-return {now, counts, oldest, next_due() or false, call('HGETALL', CONTROL)}
+local unseen = call('XRANGE', FEED, '-', '+', 'COUNT', '1')[1]
+return {now, counts, oldest, next_due() or false, call('HGETALL', CONTROL), unseen and unseen[2][1] or false}

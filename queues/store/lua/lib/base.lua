@@ -1,12 +1,13 @@
 -- Starts every script of a queue. docs/architecture.md describes what each key holds.
 
-local RECORDS, PAYLOADS, DETAILS, INDEX, LEASES, CONTROL, TALLY, FIGURES = unpack(KEYS)
+local RECORDS, PAYLOADS, DETAILS, INDEX, LEASES, CONTROL, TALLY, FIGURES, UNIQUES, FEED, SCHEDULES = unpack(KEYS)
 local CHANNEL, QUEUE = ARGV[1], ARGV[2]
 local request = cmsgpack.unpack(ARGV[3])
 local call, pack, sub, min, max = redis.call, cmsgpack.pack, string.sub, math.min, math.max
 
 -- There is no rollback, so this comes before any write.
-local stored_format = tonumber(call('HGET', CONTROL, 'format'))
+local control = call('HMGET', CONTROL, 'format', 'feed_states')
+local stored_format, feed_states = tonumber(control[1]), control[2]
 if stored_format and stored_format > FORMAT then
   return redis.error_reply('NEWERFORMAT ' .. stored_format)
 end

@@ -10,7 +10,8 @@ local function add_note(key, verb, stored)
 end
 
 -- Calls `change(key, job)` for each job, unless it changed state at or after `request.before`.
--- `change` returns a verb if it acted. Returns {the keys acted on, {key, state} of the others}.
+-- `change` returns a verb if it acted, else nil and maybe why not.
+-- Returns {the keys acted on, {key, state} of the others}.
 local function change_each(change)
   local keys, note_fields = request.keys, {}
   for i = 1, #keys do note_fields[i] = 'notes:' .. keys[i] end
@@ -21,14 +22,15 @@ local function change_each(change)
   for i, key in ipairs(keys) do
     local job = load(records[i])
     local acted = notes[i] and string.find(notes[i], own_note, 1, true)
+    local why_not
     if job and not acted and job[CHANGED_AT] < request.before then
-      acted = change(key, job)
+      acted, why_not = change(key, job)
       if acted then add_note(key, acted, notes[i]) end
     end
     if acted then
       changed[#changed + 1] = key
     else
-      unchanged[#unchanged + 1] = {key, job and job[STATE] or 'gone'}
+      unchanged[#unchanged + 1] = {key, why_not or job and job[STATE] or 'gone'}
     end
   end
   flush()

@@ -22,6 +22,7 @@ end
 local added, removed, saved = {}, {}, {}
 local added_count, removed_count, saved_count = 0, 0, 0
 local details_set, details_removed = {}, {}
+local uniques_released, feed_events = {}, {}
 local any_queued, soonest_due = false, nil
 
 local function enqueued_at(job)
@@ -42,7 +43,8 @@ local function index_prefixes(job)
     local rank = string.char(TOP_PRIORITY - job[PRIORITY])
     return by_task, RUN_ORDER .. rank .. stamps[job[DUE_AT]] .. stamps[enqueued_at(job)]
   elseif state == 'scheduled' then
-    return by_task, DUE_ORDER .. stamps[job[DUE_AT]] .. stamps[enqueued_at(job)]
+    local due = (job[EXTRA] or NOTHING).waits and FOREVER or job[DUE_AT]
+    return by_task, DUE_ORDER .. stamps[due] .. stamps[enqueued_at(job)]
   elseif state == 'failure' then
     local extra = job[EXTRA]
     return by_task, BY_GROUP .. extra.fingerprint .. since, extra.kind and BY_KIND .. extra.kind .. since
@@ -96,12 +98,47 @@ end
 local function note_arrival(job)
   if job[STATE] == 'queued' then
     any_queued = true
-  elseif job[STATE] == 'scheduled' then
+  elseif job[STATE] == 'scheduled' and not (job[EXTRA] or NOTHING).waits then
     soonest_due = min(soonest_due or job[DUE_AT], job[DUE_AT])
   end
 end
 
+local function is_unfinished(state)
+  return state == 'queued' or state == 'running' or state == 'scheduled'
+end
+
+local function add_event(key, event, job)
+  feed_events[#feed_events + 1] = {key, event, job}
+end
+
+-- Returns the key and queue of the unfinished job that has this unique key, as one string.
+local function unique_owner(extra)
+  return extra and extra.unique and call('HGET', UNIQUES, extra.unique)
+end
+
+local function take_unique(key, extra)
+  if extra and extra.unique then call('HSET', UNIQUES, extra.unique, key .. QUEUE) end
+end
+
+-- What a job with extras has to do when it stops being unfinished, or is purged.
+local function wind_up(key, extra, event)
+  uniques_released[#uniques_released + 1] = extra.unique
+  if extra.awaited then
+    extra.awaited = nil
+    call('PUBLISH', CHANNEL .. ':' .. key, event)
+  end
+end
+
+-- With `at`, the job returns to a state that it was in before, which is no news for the feed.
 local function enter(key, job, state, at)
+  local extra = job[EXTRA]
+  if extra and is_unfinished(state) ~= is_unfinished(job[STATE]) then
+    if is_unfinished(state) then take_unique(key, extra) else wind_up(key, extra, state) end
+  end
+  if (feed_states or extra) and not at and not is_unfinished(state) then
+    local subscribed = feed_states and string.find(feed_states, STATE_CODES[state], 1, true)
+    if subscribed or (extra and extra.followed) then add_event(key, state, job) end
+  end
   job[STATE], job[CHANGED_AT] = state, at or now
   local first, second, third = index_prefixes(job)
   add_member(first .. key)
@@ -110,26 +147,26 @@ local function enter(key, job, state, at)
     note_arrival(job)
   end
   if third then add_member(third .. key) end
-  local extra = job[EXTRA]
-  if extra and extra.awaited and state ~= 'queued' and state ~= 'scheduled' and state ~= 'running' then
-    extra.awaited = nil
-    call('PUBLISH', CHANNEL .. ':' .. key, state)
-  end
   return save(key, job)
 end
 
-local function waiting_state(due)
-  return due > now and 'scheduled' or 'queued'
+local function drop_needs(key)
+  call('ZREMRANGEBYLEX', INDEX, '[' .. NEEDS .. key, '(' .. NEEDS .. key .. '\255')
+end
+
+local function waiting_state(due, extra)
+  return (due > now or (extra and extra.waits)) and 'scheduled' or 'queued'
 end
 
 local function enter_waiting(key, job, due)
   job[ENQUEUED_AT], job[DUE_AT] = enqueued_at(job), due
-  return enter(key, job, waiting_state(due))
+  return enter(key, job, waiting_state(due, job[EXTRA]))
 end
 
 local function next_due()
   local member = first_with(DUE_ORDER)
-  return member and instant_at(member, 2)
+  local due = member and instant_at(member, 2)
+  return due ~= FOREVER and due or nil
 end
 
 local function flush()
@@ -142,6 +179,15 @@ local function flush()
   call_sliced('HSET', RECORDS, saved)
   call_sliced('HDEL', DETAILS, details_removed)
   call_sliced('HSET', DETAILS, details_set)
+  if uniques_released[1] then
+    call_sliced('HDEL', UNIQUES, uniques_released)
+    uniques_released = {}
+  end
+  if feed_events[1] then
+    call('XADD', FEED, '*', whole(now), pack(feed_events))
+    call('PUBLISH', CHANNEL, 'feed ' .. QUEUE)
+    feed_events = {}
+  end
   added, removed, saved, details_set, details_removed = {}, {}, {}, {}, {}
   added_count, removed_count, saved_count = 0, 0, 0
   any_queued, soonest_due = false, nil

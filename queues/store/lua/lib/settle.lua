@@ -52,10 +52,10 @@ local function settle(key, job, verdict, run_time, body, delay, summary)
   local extra = extra_of(job)
   if extra.cancelling and verdict ~= 'failure' then verdict = 'cancelled' end
   extra.cancelling = nil
-  if verdict == 'release' or verdict == 'defer' then
+  if verdict == 'release' or verdict == 'defer' or verdict == 'snooze' then
     job[ATTEMPTS], extra.progress = job[ATTEMPTS] - 1, nil
     if verdict == 'defer' then extra.deferrals = (extra.deferrals or 0) + 1 end
-    enter_waiting(key, job, verdict == 'defer' and now + delay or job[DUE_AT])
+    enter_waiting(key, job, verdict == 'release' and job[DUE_AT] or now + (delay or 0))
   elseif verdict == 'lost' then
     tally(job[TASK], settle_lost(key, job))
   elseif verdict == 'cancelled' then
@@ -66,7 +66,7 @@ local function settle(key, job, verdict, run_time, body, delay, summary)
     record_end(key, job, 'failure', body, summary)
     extra.failures, extra.deferrals = (extra.failures or 0) + 1, nil
     if verdict == 'retry' then
-      enter_waiting(key, job, now + delay)
+      enter_waiting(key, job, now + (delay or 0))
     else
       enter(key, job, 'failure')
     end

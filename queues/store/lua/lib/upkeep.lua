@@ -23,6 +23,8 @@ local function for_each_job(members, handle)
   end
 end
 
+local any_reaped = false
+
 -- Returns when the next lease ends.
 local function reap_lost_holders()
   local budget = UPKEEP_BATCH
@@ -34,7 +36,7 @@ local function reap_lost_holders()
     if #members < budget then call('ZREM', LEASES, holder) end
     for_each_job(members, function(key, job) settle(key, job, 'lost') end)
     flush()
-    budget = budget - #members - 10
+    budget, any_reaped = budget - #members - 10, true
   end
 end
 

@@ -1,14 +1,12 @@
-"""A supervisor's standing duties towards the store: leases and retention."""
+"""How a supervisor keeps its runners' leases."""
 
 import asyncio
-import contextlib
-import random
 import time
 from collections.abc import Callable, Collection
 from typing import NoReturn
 
 from queues.core.errors import JobsiteError, StoreUnavailable
-from queues.store import Store, registry, retention, working
+from queues.store import Store, registry, working
 from queues.store.calls import Operation, each_of
 from queues.worker import narration
 from queues.worker.board import Gauge
@@ -18,7 +16,6 @@ from queues.worker.runners import RunnerProcess
 # when they are killed. Both come before the store would give the jobs to someone else.
 _RENEW_AFTER, _STOP_AFTER, _KILL_AFTER = 0.15, 0.7, 0.9
 _RETRY_AFTER = 0.25
-_RETENTION_EVERY = 5.0
 
 
 class Leases:
@@ -69,12 +66,3 @@ class Leases:
             # Any other error concerns one queue, whose jobs its runners cannot have claimed.
             if isinstance(result, StoreUnavailable):
                 raise result
-
-
-async def keep_retention(store: Store) -> NoReturn:
-    while True:
-        with contextlib.suppress(JobsiteError):
-            while await store.arun(retention.enforce_retention(store.settings)):
-                pass
-            await store.arun(registry.forget_dead_workers())
-        await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))

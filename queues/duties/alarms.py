@@ -1,0 +1,48 @@
+"""Waking duties when the store publishes something that concerns them."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from typing import NoReturn
+
+from queues.store import Store, events
+
+
+class Alarm:
+    def __init__(self) -> None:
+        self._rang = asyncio.Event()
+        self._queues: set[str] = set()
+
+    def ring(self, queue: str) -> None:
+        self._queues.add(queue)
+        self._rang.set()
+
+    async def wait(self, seconds: float) -> set[str]:
+        """The queues that it rang for. An empty name means that messages may have been missed."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._rang.wait()
+        self._rang.clear()
+        queues, self._queues = self._queues, set()
+        return queues
+
+
+class Alarms:
+    """All of a process's duties share one subscription."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._by_event: dict[str, list[Alarm]] = defaultdict(list)
+
+    def for_event(self, event: str) -> Alarm:
+        alarm = Alarm()
+        self._by_event[event].append(alarm)
+        self._by_event[events.CONNECTED].append(alarm)
+        return alarm
+
+    async def listen(self) -> NoReturn:
+        await events.listen(self._store, self._ring)
+
+    def _ring(self, event: str, queue: str) -> None:
+        for alarm in self._by_event.get(event, ()):
+            alarm.ring(queue)

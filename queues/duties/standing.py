@@ -1,0 +1,60 @@
+"""All the duties of one process."""
+
+import asyncio
+import functools
+import random
+import threading
+from collections.abc import Sequence
+from typing import NoReturn
+
+from queues.core.schedules import Schedule
+from queues.duties.alarms import Alarms
+from queues.duties.feeds import FeedConsumer
+from queues.duties.scheduler import Scheduler
+from queues.duties.trouble import carrying_on
+from queues.store import Store, dependencies, get_store, layout, registry, retention
+from queues.store.feed import Event
+
+_RETENTION_EVERY = 5.0
+
+
+class Duties:
+    def __init__(self, store: Store, declared: Sequence[Schedule] = ()) -> None:
+        """`declared` are the schedules in this process's code."""
+        self._store = store
+        self._scheduler = Scheduler(store, declared)
+        self._consumers = [FeedConsumer(store, layout.DEPENDANTS_FEED, self._tell_dependants)]
+
+    async def keep(self) -> None:
+        """Until cancelled."""
+        alarms = Alarms(self._store)
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_retention())
+            group.create_task(self._scheduler.keep(alarms.for_event("schedules")))
+            for consumer in self._consumers:
+                group.create_task(consumer.keep(alarms.for_event("feed")))
+            await alarms.listen()
+
+    async def catch_up(self) -> None:
+        """Deal with every job that has ended so far, for a process that is about to exit."""
+        for consumer in self._consumers:
+            with carrying_on("Catching up with the feeds"):
+                await consumer.catch_up()
+
+    async def _tell_dependants(self, queue: str, events: list[Event]) -> None:
+        await self._store.arun(dependencies.handle_events(queue, events))
+
+    async def _keep_retention(self) -> NoReturn:
+        while True:
+            with carrying_on("Retention"):
+                while await self._store.arun(retention.enforce_retention(self._store.settings)):
+                    pass
+                await self._store.arun(registry.forget_dead_workers())
+            await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))
+
+
+@functools.cache
+def keep_in_background() -> None:
+    """For a web process, whose jobs may all be run by workers in other languages."""
+    duties = Duties(get_store())
+    threading.Thread(target=lambda: asyncio.run(duties.keep()), name="duties", daemon=True).start()

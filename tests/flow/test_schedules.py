@@ -1,0 +1,119 @@
+import time
+
+import msgspec
+import pytest
+
+from queues import InvalidArguments, InvalidInput, schedule, task, unschedule
+from queues.core.recurrence import Recurrence
+from queues.core.schedules import Schedule
+from queues.store import registry, schedules
+from tests.support import tasks
+from tests.support.holding import Holder, counts, find_all
+from tests.support.programs import JOBSITE, environment
+from tests.support.tasks import noted, release
+from tests.support.waiting import eventually
+
+
+def stored(store, name):
+    return store.run(schedules.find_schedule(name))
+
+
+def test_many_workers_make_one_job_per_tick(store, start_worker):
+    for _ in range(3):
+        start_worker()
+    schedule("often", tasks.echo.prepare(1), cron="* * * * * *", overlap=True)
+    eventually(lambda: counts(store).get("success", 0) >= 3)
+    assert unschedule("often")
+    seconds = [job.record.enqueued_at // 10**6 for job in find_all(store)]
+    assert len(seconds) == len(set(seconds))
+    assert not unschedule("often")
+
+
+def test_ticks_are_skipped_only_while_the_last_job_is_unfinished(store, start_worker, folder):
+    start_worker()
+    schedule("slow", tasks.hold.prepare(folder), every=1)
+    eventually(lambda: stored(store, "slow").skipped)
+    assert len(noted(folder)) == 1
+    release(folder)
+    eventually(lambda: len(stored(store, "slow").recent) == 2)
+
+
+def tick_when_due(store, found):
+    now = eventually(lambda: (now := store.run(registry.now())) >= found.next_at and now)
+    return store.run(
+        schedules.tick([schedules.Tick(found.schedule, found.digest, found.next_at)], now)
+    )
+
+
+def test_a_tick_counts_once_and_never_early_or_while_paused(store):
+    schedule("hourly", tasks.echo.prepare(), cron="0 0 1 1 *")
+    early = stored(store, "hourly")
+    store.run(
+        schedules.tick([schedules.Tick(early.schedule, early.digest, early.next_at)], early.next_at)
+    )
+    schedule("often", tasks.echo.prepare(), every=1, overlap=True)
+    found = stored(store, "often")
+    store.run(schedules.set_paused(found.schedule, True))
+    tick_when_due(store, found)
+    assert counts(store) == {}
+
+    store.run(schedules.set_paused(found.schedule, False))
+    found = stored(store, "often")
+    for _ in range(2):
+        tick_when_due(store, found)
+        Holder(store).succeed_all()
+    assert counts(store) == {"success": 1}
+    assert store.run(schedules.run_now(early.schedule)) == stored(store, "hourly").recent[0]
+
+
+def test_missed_ticks_make_one_job(store):
+    schedule("often", tasks.echo.prepare(), every=1, overlap=True)
+    found = stored(store, "often")
+    eventually(lambda: store.run(registry.now()) > found.next_at + 2 * 10**6)
+    (next_at,) = tick_when_due(store, found)
+    assert next_at >= found.next_at + 3 * 10**6
+    assert counts(store) == {"queued": 1}
+
+
+def test_saving_under_the_same_name_replaces_a_schedule_even_in_another_queue(store):
+    schedule(" nightly  report", tasks.echo.prepare(1), cron="@daily")
+    schedule("nightly report", tasks.echo.using(queue_name="other").prepare(2), cron="@daily")
+    assert [each.schedule.queue_name for each in store.run(schedules.all_schedules())] == ["other"]
+
+
+def test_during_a_rolling_deploy_the_newer_version_holds(store):
+    old = Schedule(
+        "report", "default", "report", "[[],{}]", Recurrence.checked("@daily"), in_code=True
+    )
+    new = msgspec.structs.replace(old, recurrence=Recurrence.checked("@hourly"))
+    for declared, expected in ((old, old), (new, new), (old, new), (new, new), (old, new)):
+        store.run(schedules.declare_schedules([declared]))
+        assert stored(store, "report").schedule == expected
+    with pytest.raises(InvalidInput, match="declared in code"):
+        unschedule("report")
+    with pytest.raises(InvalidInput, match="declared in code"):
+        schedule("report", tasks.echo.prepare(), every=5)
+
+
+def test_a_schedule_stops_when_it_is_removed_from_the_code(store, run, tmp_path):
+    env = environment(
+        JOBSITE_REDIS_URL=store.settings.redis_url, JOBSITE_PREFIX=store.settings.prefix
+    )
+    source = "from queues import task\n\n@task({})\ndef beat(): ...\n"
+    (tmp_path / "clock.py").write_text(source.format("every=1"))
+    worker = run(*JOBSITE, "worker", "--import", "clock", cwd=tmp_path, env=env)
+    eventually(lambda: counts(store).get("success"))
+    worker.stop()
+    before = stored(store, "clock.beat").recent
+
+    (tmp_path / "clock.py").write_text(source.format(""))
+    run(*JOBSITE, "worker", "--import", "clock", cwd=tmp_path, env=env).expect("is ready")
+    schedule("witness", tasks.echo.using(queue_name="other").prepare(), every=1, overlap=True)
+    eventually(lambda: len(stored(store, "witness").recent) == 2)
+    assert stored(store, "clock.beat").recent == before
+    assert stored(store, "clock.beat").is_orphaned(time.time_ns() // 1000 + 30 * 10**6)
+
+
+def test_a_recurring_task_cannot_need_arguments():
+    with pytest.raises(InvalidArguments, match="missing"):
+        task(name="needy", cron="@daily")(lambda user: None)

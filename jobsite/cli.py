@@ -11,6 +11,7 @@ usage: jobsite COMMAND [options]
 
   up        run everything on this machine: store, console and a worker
   worker    run jobs
+  apitoken  create, list and revoke API tokens
 
 `jobsite COMMAND --help` describes a command, and `jobsite help` lists Django's too."""
 

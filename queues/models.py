@@ -1,4 +1,4 @@
-"""SQL holds who did what. The jobs themselves are in Redis."""
+"""SQL holds API tokens and who did what. The jobs themselves are in Redis."""
 
 from django.db import models
 from django.utils import timezone
@@ -44,8 +44,35 @@ class Action(models.Model):
             ("retry", "Can retry, reschedule and run jobs now"),
             ("delete", "Can cancel, delete, restore and purge jobs"),
             ("manage_queues", "Can pause queues, set limits and stop workers"),
+            ("work", "Can take jobs and report how they ended"),
             ("administer", "Can manage credentials and see unmasked backups"),
         ]
 
     def __str__(self) -> str:
         return f"{self.actor}: {self.verb} {self.target[:80]}"
+
+
+class ApiToken(models.Model):
+    """The token itself is shown once and never stored."""
+
+    # The token's first characters, by which people tell tokens of one name apart.
+    id = models.CharField(primary_key=True, max_length=8)
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    scopes = models.JSONField()
+    queues = models.JSONField(default=list, blank=True)  # none means all
+    created_at = models.DateTimeField(default=timezone.now)
+    created_by = models.CharField(max_length=200)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id})"
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()

@@ -10,7 +10,7 @@ from queues.core.errors import JobsiteError
 from queues.core.query import JobQuery
 
 Permission = Literal[
-    "view", "view_payloads", "enqueue", "retry", "delete", "manage_queues", "administer"
+    "view", "view_payloads", "enqueue", "retry", "delete", "manage_queues", "work", "administer"
 ]
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 
@@ -58,6 +58,10 @@ class Actor:
                 raise Forbidden(f"This needs the permission “{permission.replace('_', ' ')}”.")
         if queue is not None and not self.has_queue(queue):
             raise Forbidden(f"There is no access to the queue {queue}.")
+
+    def require_every_queue(self, reason: str) -> None:
+        if self.queues is not None:
+            raise Forbidden(f"{reason}, so this needs access to all queues.")
 
     def narrow(self, query: JobQuery) -> JobQuery:
         """`query` within what this actor may see. Raises Forbidden if it asks beyond that."""

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from queues.actions.actors import Actor, Forbidden
+from queues.actions.actors import Actor
 from queues.actions.audit import audited
 from queues.core import names
 from queues.core.errors import InvalidInput
@@ -41,8 +41,7 @@ def resume_queue(actor: Actor, queue: str) -> None:
 def order_worker(actor: Actor, worker_id: str, order: registry.WorkerOrder) -> bool:
     """Returns False if there is no such worker."""
     actor.require("manage_queues")
-    if actor.queues is not None:
-        raise Forbidden("A worker may serve any queue, so this needs access to all of them.")
+    actor.require_every_queue("A worker may serve any queue")
     with audited(actor, order, worker_id) as entry:
         entry.changed = int(get_store().run(registry.order_worker(worker_id, order)))
     return bool(entry.changed)

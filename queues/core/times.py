@@ -34,21 +34,19 @@ def check_seconds(name: str, value: object) -> float:
     return float(seconds)
 
 
-def check_run_after(value: object) -> tuple[int, int]:
+def check_run_after(value: object, name: str = "run_after") -> tuple[int, int]:
     """`run_after` as (delay, instant). A job is due at the later of the two."""
     if isinstance(value, timedelta):
-        return math.ceil(check_seconds("run_after", max(value, timedelta())) * SECOND), 0
+        return math.ceil(check_seconds(name, max(value, timedelta())) * SECOND), 0
     if not isinstance(value, datetime):
-        raise InvalidInput(
-            f"run_after must be a timedelta or an aware datetime, not {value!r:.80}."
-        )
+        raise InvalidInput(f"{name} must be a timedelta or an aware datetime, not {value!r:.80}.")
     if value.utcoffset() is None:
         raise InvalidInput(
-            f"run_after={value.isoformat()} is a naive datetime, so it names no single instant. "
+            f"{name}={value.isoformat()} is a naive datetime, so it names no single instant. "
             "Give it a time zone, as in datetime.now(UTC), or pass a timedelta."
         )
     if value - datetime.now(UTC) > _LONGEST:
-        raise InvalidInput(f"run_after must be within {limits.DELAY_YEARS} years from now.")
+        raise InvalidInput(f"{name} must be within {limits.DELAY_YEARS} years from now.")
     return 0, max(to_instant(value), 0)
 
 

@@ -12,6 +12,7 @@ usage: jobsite COMMAND [options]
   up        run everything on this machine: store, console and a worker
   worker    run jobs
   apitoken  create, list and revoke API tokens
+  jobs      find, add, change, export and import jobs
 
 `jobsite COMMAND --help` describes a command, and `jobsite help` lists Django's too."""
 

@@ -146,3 +146,4 @@ class WholeJob(JobDetail):
     """All that the store keeps of a job."""
 
     raw_log: bytes = b""
+    needs: tuple[str, ...] = ()  # the ids of the jobs that it still waits for

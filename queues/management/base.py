@@ -1,8 +1,9 @@
 """What Jobsite's management commands share."""
 
+from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import BaseCommand, CommandError
 
 from queues.core.errors import JobsiteError
 
@@ -17,7 +18,7 @@ class JobsiteCommand(BaseCommand):
             raise CommandError(str(error)) from error
 
 
-def add_import_option(parser: CommandParser) -> None:
+def add_import_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--import",
         action="append",

@@ -8,14 +8,15 @@ from msgspec.structs import astuple, replace
 
 from queues.core import limits, strict_json
 from queues.core.payload import preview
-from queues.core.records import AttemptEnd, Note, Record, StoredJob, WholeJob
-from queues.store.calls import Operation, ScriptCall, ask
+from queues.core.records import AttemptEnd, Note, Record, WholeJob
+from queues.store.calls import Operation, ScriptCall, ask, batches_by_queue
 from queues.store.reading import decode_detail
 from queues.store.registry import register_queue
-from queues.store.scripts import GROWS, READS, Script
+from queues.store.scripts import ALWAYS, GROWS, READS, Script
 
 _READ_WHOLE = Script("read_whole", READS, "jobs", "log", "detail")
 _PUT_WHOLE = Script("put_whole", GROWS, "jobs", "log")
+_ANNOUNCE_WAITING = Script("announce_waiting", ALWAYS, "jobs", "subscribers")
 
 # One call stays within a few milliseconds.
 _CALL_JOBS = 200
@@ -31,6 +32,7 @@ class _Entry(msgspec.Struct, omit_defaults=True, gc=False):
     ends: list[tuple[int, tuple[str, str, int, int, str]]] = []
     notes: tuple[Note, ...] = ()
     log: str | None = None
+    needs: tuple[str, ...] = ()
 
 
 def read_whole(
@@ -44,53 +46,42 @@ def read_whole(
         job = None
         if reply:
             job = decode_detail(WholeJob, queue, key, reply[0])
-            job.raw_log = reply[1]
+            job.raw_log, job.needs = reply[1], tuple(map(bytes.decode, reply[2]))
         jobs.append(job)
     return jobs
 
 
-def read_all_whole(rows: Sequence[StoredJob], *, logs: bool = True) -> Operation[list[WholeJob]]:
-    """The rest of each row of a page, in the page's order. Jobs that are gone are left out."""
-    found = {}
-    for queue, keys in keys_by_queue(rows).items():
-        while keys:
-            jobs = yield from read_whole(queue, keys, logs=logs)
-            found.update({(queue, job.key): job for job in jobs if job})
-            keys = keys[len(jobs) :]
-    return [job for row in rows if (job := found.get((row.queue_name, row.key)))]
-
-
-def keys_by_queue(rows: Iterable[StoredJob]) -> dict[str, list[str]]:
-    by_queue: dict[str, list[str]] = {}
-    for row in rows:
-        by_queue.setdefault(row.queue_name, []).append(row.key)
-    return by_queue
-
-
 def put_whole(jobs: Iterable[WholeJob]) -> Operation[int]:
-    """Store the jobs whose ids are free, and return how many those were.
+    """Store the jobs whose ids and unique keys are free, and return how many those were.
 
     `jobs` is read as the work goes on, so it may be of any length. Nobody here holds a job that
     was running, so that one is queued again. Figures are left to `history.add_history`.
     """
-    waiting: dict[str, list[_Entry]] = {}
+    unsent: dict[str, list[_Entry]] = {}
+    dependants: list[tuple[str, str]] = []
     stored = size = 0
     for job in jobs:
-        if job.queue_name not in waiting:
+        if job.queue_name not in unsent:
             yield from register_queue(job.queue_name)
-        entries = waiting.setdefault(job.queue_name, [])
+        entries = unsent.setdefault(job.queue_name, [])
         entries.append(entry := _entry(job))
         size += len(job.raw_payload) + len(job.raw_result) + len(job.raw_log)
-        size += sum(len(end[-1]) for _, end in entry.ends)
+        size += sum(len(end[-1]) for _, end in entry.ends) + limits.KIB * len(job.needs)
+        if job.needs:
+            dependants.append((job.queue_name, job.key))
         if len(entries) >= _CALL_JOBS or size >= _CALL_BYTES:
-            stored += yield from _send(waiting)
+            stored += yield from _send(unsent)
             size = 0
-    return stored + (yield from _send(waiting))
+    stored += yield from _send(unsent)
+    # Only now, or a dependency that comes later among the jobs would be taken for gone.
+    for queue, keys in batches_by_queue(dependants, _CALL_JOBS):
+        yield from ask(ScriptCall(_ANNOUNCE_WAITING, queue, {"keys": keys}))
+    return stored
 
 
-def _send(waiting: dict[str, list[_Entry]]) -> Operation[int]:
+def _send(unsent: dict[str, list[_Entry]]) -> Operation[int]:
     stored = 0
-    for queue, entries in waiting.items():
+    for queue, entries in unsent.items():
         if entries:
             stored += yield from ask(ScriptCall(_PUT_WHOLE, queue, entries))
             entries.clear()
@@ -98,7 +89,7 @@ def _send(waiting: dict[str, list[_Entry]]) -> Operation[int]:
 
 
 def _entry(job: WholeJob) -> _Entry:
-    entry = _Entry(job.key, (), job.raw_payload.decode(), notes=job.notes)
+    entry = _Entry(job.key, (), job.raw_payload.decode(), notes=job.notes, needs=job.needs)
     large = len(entry.payload) if len(entry.payload) > limits.INLINE_PAYLOAD else 0
     if large:
         entry.payload, entry.whole_payload = preview(entry.payload), entry.payload
@@ -111,7 +102,9 @@ def _entry(job: WholeJob) -> _Entry:
     ended = max(ends, default=0)
     entry.ends = [(n, _ending(end)) for n, end in ends.items() if n > ended - limits.ATTEMPTS_KEPT]
     record = _without_holder(job.record) if job.record.state == "running" else job.record
-    extra = replace(record.extra, large=large, ended=ended, log_size=0, awaited=False)
+    extra = replace(
+        record.extra, large=large, ended=ended, log_size=0, awaited=False, waits=bool(job.needs)
+    )
     entry.record = astuple(replace(record, extra=extra))
     return entry
 

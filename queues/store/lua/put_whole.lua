@@ -1,5 +1,5 @@
--- Stores jobs that were made elsewhere, with their own times. A key that is taken is skipped,
--- which also makes a replay harmless. Returns how many jobs were stored.
+-- Stores jobs that were made elsewhere, with their own times. A job whose key or unique key
+-- is taken is skipped, which also makes a replay harmless. Returns how many jobs were stored.
 
 local keys = {}
 for i, entry in ipairs(request) do keys[i] = entry.key end
@@ -7,8 +7,11 @@ local existing, payloads, stored = fetch(RECORDS, keys), {}, {}
 
 for i, entry in ipairs(request) do
   local key, job = entry.key, entry.record
-  if not existing[i] and not stored[key] then
+  local is_open = is_unfinished(job[STATE])
+  if not (existing[i] or stored[key] or (is_open and unique_owner(job[EXTRA]))) then
     stored[key] = true
+    if is_open then take_unique(key, job[EXTRA]) end
+    for _, needed in ipairs(entry.needs or NOTHING) do add_member(NEEDS .. key .. needed) end
     payloads[#payloads + 1] = key
     payloads[#payloads + 1] = entry.payload
     if entry.whole_payload then set_detail('payload:' .. key, entry.whole_payload) end

@@ -1,0 +1,1 @@
+"""The verbs of the `jobs` command. Each module adds its own to the parser."""

@@ -1,0 +1,130 @@
+"""`jobs list` and `jobs stats`."""
+
+from argparse import Namespace
+
+from queues.actions.actors import Actor
+from queues.actions.documents import Presenter
+from queues.actions.finding import whole_jobs
+from queues.core import names, strict_json
+from queues.core.errors import InvalidInput
+from queues.core.masking import Masker
+from queues.core.records import STATES, StoredJob
+from queues.core.times import SECOND, describe_duration, to_datetime
+from queues.management.jobs.options import AddVerb, add_search, read_search
+from queues.management.jobs.terminal import Styled, Terminal, coloured
+from queues.store import get_store, listing, registry, summaries
+
+_MOST_ROWS = 10_000
+_LONGEST_CALL = 100
+
+
+def add_verbs(add: AddVerb) -> None:
+    parser = add("list", list_jobs, "list the jobs that match, the latest first")
+    add_search(parser)
+    parser.add_argument("-n", "--limit", type=int, default=30, help="default: %(default)s")
+    parser.add_argument("--cursor", help="go on where the last list ended")
+    add("stats", show_stats, "count each queue's jobs")
+
+
+def list_jobs(options: Namespace, terminal: Terminal) -> None:
+    if not 1 <= options.limit <= _MOST_ROWS:
+        raise InvalidInput(f"--limit must be from 1 to {_MOST_ROWS:,}. `jobs export` has no limit.")
+    store, (query, search) = get_store(), read_search(options)
+    masker = store.settings.masker
+    rows: list[StoredJob] = []
+    cursor = options.cursor
+    # A scan pauses now and then, with a page that is not full.
+    while len(rows) < options.limit:
+        room = options.limit - len(rows)
+        page = store.run(listing.find_jobs(query, masker, limit=room, cursor=cursor))
+        rows += page.jobs
+        if not (cursor := page.next):
+            break
+    if terminal.as_json:
+        items = map(Presenter(Actor.of_shell()).job, whole_jobs(rows, logs=False))
+        return terminal.json({"items": list(items), "next": cursor})
+    if not rows:
+        return terminal.remark("No job matches." if search else "There are no jobs.")
+    now = store.run(registry.now())
+    headings = ["ID", "STATE", "JOB", "TRIES", "TOOK", "WHEN", "ERROR"]
+    if not any(row.record.extra.error_line for row in rows):
+        headings.pop()
+    terminal.table(
+        headings,
+        (_row(job, now, masker)[: len(headings)] for job in rows),
+        numbers=["TRIES", "TOOK", "WHEN"],
+        elastic=["JOB", "ERROR"],
+    )
+    if cursor:
+        terminal.remark(f"To go on, add --cursor {cursor}")
+    return None
+
+
+def _row(job: StoredJob, now: int, masker: Masker) -> list[str | Styled]:
+    record = job.record
+    if record.state == "scheduled" and record.extra.waits:
+        when = "blocked" if record.extra.blocked_by else "after others"
+    elif record.state == "scheduled" and record.due_at > now:
+        when = f"in {_duration(record.due_at - now)}"
+    else:
+        when = f"{_duration(max(now - record.changed_at, SECOND))} ago"
+    return [
+        job.id,
+        coloured(record.state),
+        _as_call(job, masker),
+        str(record.attempts),
+        _duration(record.run_time) if record.run_time else "",
+        when,
+        masker.text(record.extra.error_line),
+    ]
+
+
+def _as_call(job: StoredJob, masker: Masker) -> str:
+    named = masker.payload(job.payload).named() if job.payload else []
+    arguments = ", ".join(
+        f"{name}={strict_json.encode(value).decode()}".removeprefix("=") for name, value in named
+    )
+    if len(arguments) > _LONGEST_CALL:
+        arguments = arguments[: _LONGEST_CALL - 1] + "…"
+    return f"{names.short_name(job.record.task)}({arguments})"
+
+
+def show_stats(options: Namespace, terminal: Terminal) -> None:
+    queues = get_store().run(summaries.summarize_queues())
+    if terminal.as_json:
+        return terminal.json({"items": list(map(_figures, queues)), "next": None})
+    if not queues:
+        return terminal.remark("There are no queues yet.")
+    counted = [*(state.upper() for state in STATES), "OLDEST WAIT"]
+    rows = (
+        [
+            queue.name,
+            *(f"{queue.counts[state]:,}" for state in STATES),
+            _duration(queue.read_at - queue.waiting_since) if queue.waiting_since else "",
+            Styled(f"paused by {queue.pause.actor} {queue.pause.reason}", "yellow")
+            if queue.pause
+            else "",
+        ]
+        for queue in queues
+    )
+    return terminal.table(["QUEUE", *counted, ""], rows, numbers=counted, elastic=[""])
+
+
+def _figures(queue: summaries.QueueSummary) -> dict[str, object]:
+    pause, since = queue.pause, queue.waiting_since
+    return {
+        "name": queue.name,
+        "counts": queue.counts,
+        "oldest_wait": (queue.read_at - since) / SECOND if since else None,
+        "pause": pause
+        and {
+            "actor": pause.actor,
+            "reason": pause.reason,
+            "since": to_datetime(pause.since),
+            "until": to_datetime(pause.until) if pause.until else None,
+        },
+    }
+
+
+def _duration(microseconds: int) -> str:
+    return describe_duration(microseconds / SECOND)

@@ -1,0 +1,148 @@
+"""Output for people and for scripts. Whatever a job contains is shown as plain text."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+
+import msgspec
+from django.core.management.base import CommandError
+
+from queues.core import strict_json
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Exit codes. argparse also exits with 2.
+NOT_DONE, BAD_INPUT, UNREACHABLE, INTERRUPTED = 1, 2, 3, 130
+
+STYLES = {
+    "scheduled": "magenta",
+    "queued": "cyan",
+    "running": "blue",
+    "success": "green",
+    "failure": "red",
+    "lost": "red",
+    "error": "red",
+    "warning": "yellow",
+    "cancelled": "dim",
+    "deleted": "dim",
+}
+# Control characters but tab and line feed, and those that turn the direction of text.
+_STEERING = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+class Styled(NamedTuple):
+    text: str
+    style: str = ""
+
+
+def coloured(word: str) -> Styled:
+    """A state, an outcome or a level."""
+    return Styled(word, STYLES.get(word, ""))
+
+
+def harmless(text: str) -> str:
+    """The escapes are JSON's, so JSON keeps its meaning."""
+    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+class Terminal:
+    def __init__(self, out: TextIO, err: TextIO, *, as_json: bool) -> None:
+        self.out, self._err, self.as_json = out, err, as_json
+
+    @cached_property
+    def _console(self) -> "Console":
+        # Imported late: scripts need none of it, and it takes a while.
+        from rich.console import Console
+
+        # Nothing is cut to fit a pipe.
+        return Console(file=self.out, width=None if self.out.isatty() else 100_000)
+
+    def write(self, data: bytes) -> None:
+        if self.out.isatty():
+            self.out.write(harmless(data.decode().replace("\r\n", "\n")))
+        elif hasattr(self.out, "buffer"):
+            self.out.buffer.write(data)
+        else:
+            self.out.write(data.decode())
+        self.out.flush()
+
+    def json(self, value: Any, *, one_line: bool = False) -> None:
+        encoded = strict_json.encode(value)
+        if self.out.isatty() and not one_line:
+            encoded = msgspec.json.format(encoded)
+        self.write(encoded + b"\n")
+
+    def answer(self, for_scripts: Any, for_people: str) -> None:
+        if self.as_json:
+            self.json(for_scripts)
+        else:
+            print(harmless(for_people), file=self.out, flush=True)
+
+    def remark(self, text: str) -> None:
+        """Beside the answer, so that it stays out of pipes."""
+        print(harmless(text), file=self._err, flush=True)
+
+    def line(self, *parts: str | Styled) -> None:
+        from rich.text import Text
+
+        styled = (Styled(part) if isinstance(part, str) else part for part in parts)
+        text = Text.assemble(*((harmless(part.text), part.style) for part in styled))
+        self._console.print(text, soft_wrap=True)
+
+    def table(
+        self,
+        headings: Sequence[str],
+        rows: Iterable[Sequence[str | Styled]],
+        *,
+        numbers: Sequence[str] = (),
+        elastic: Sequence[str] = (),
+    ) -> None:
+        """Columns under `numbers` align right. Only `elastic` ones are cut to fit the screen."""
+        from rich.text import Text
+
+        def cell(value: str | Styled) -> Text:
+            text, style = Styled(value) if isinstance(value, str) else value
+            return Text(harmless(" ".join(text.split())), style)
+
+        lines = [[Text(each, "bold") for each in headings], *(list(map(cell, row)) for row in rows)]
+        widths = [max(each.cell_len for each in column) for column in zip(*lines, strict=True)]
+        stretchy = [n for n, heading in enumerate(headings) if heading in elastic]
+        for _ in range(
+            sum(widths) + 2 * (len(widths) - 1) - self._console.width if stretchy else 0
+        ):
+            widest = max(stretchy, key=widths.__getitem__)
+            widths[widest] = max(widths[widest] - 1, 12)
+        for line in lines:
+            for heading, text, width in zip(headings, line, widths, strict=True):
+                text.truncate(width, overflow="ellipsis")
+                text.align("right" if heading in numbers else "left", width)
+        joined = [Text("  ").join(line) for line in lines]
+        for each in joined:
+            each.rstrip()
+        self._console.print(Text("\n").join(joined), soft_wrap=True)
+
+    @contextlib.contextmanager
+    def progress(self, what: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        """Gives a function to call with each further amount done. The bar goes away at the end."""
+        if not self._err.isatty():
+            yield lambda amount: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        console = Console(file=self._err)
+        with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(what, total=total)
+            yield lambda amount: bar.advance(task, amount)
+
+    def confirm(self, question: str) -> None:
+        if not sys.stdin.isatty():
+            problem = f"{question} There is no terminal to ask on: add --yes."
+            raise CommandError(harmless(problem), returncode=BAD_INPUT)
+        print(harmless(question), "[y/N] ", end="", file=self._err, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise CommandError("Nothing was changed.", returncode=NOT_DONE)

@@ -1,0 +1,173 @@
+import json
+import os
+import pty
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from queues import enqueue_many, get_job, task
+from queues.core import failures
+from queues.core.masking import MASK
+from queues.models import Action
+from tests.support import tasks
+from tests.support.holding import Holder, counts
+from tests.support.programs import JOBSITE, ROOT, environment
+from tests.support.waiting import eventually
+
+
+@task(name="shop.ship")
+def ship(order: int, postcode: str, extras=None): ...
+
+
+@task(takes_context=True)
+def narrate(context, folder):
+    context.log.info("before", {"token": "hunter2"})
+    tasks.hold(folder)
+    context.log.warning("after")
+    raise ValueError("it broke")
+
+
+def fail(store, count):
+    jobs = enqueue_many(tasks.echo.prepare({"customer_id": n}) for n in range(count))
+    Holder(store).fail_all()
+    return jobs
+
+
+def test_a_list_searches_pages_and_masks(jobs, store):
+    failed = fail(store, 5)
+    tasks.echo.enqueue({"password": "hunter2"})
+    first = jobs("list", "STATE:failed", "--json", "queue:default", "-n", 3).json
+    rest = jobs("list", "state:failure", "--json", "--cursor", first["next"]).json
+    assert sorted(job["id"] for job in first["items"] + rest["items"]) == [job.id for job in failed]
+    assert rest["next"] is None
+    table = jobs("list", "customer_id:3").out.splitlines()
+    assert len(table) == 2
+    assert table[1].startswith(f'{failed[3].id}  failure  echo(value={{"customer_id":3}})')
+    assert MASK in jobs("list").out
+    assert "hunter2" not in jobs("list").out + jobs("list", "--json").out
+
+
+def test_a_jobs_text_is_neither_markup_nor_a_command_to_the_terminal(jobs, store):
+    text = "[red]:smile:[/bold] \x1b]0;title\x07 \x9b2J \u202e"
+    job = tasks.echo.enqueue(text)
+    Holder(store).fail_all(failures.make_error("Odd", text, trace=text))
+    for shown in (jobs("list").out, jobs("show", f' "{job.id.upper()}" ').out):
+        assert "[red]:smile:[/bold]" in shown
+        assert not set(shown) & set("\x1b\x07\x9b\u202e")
+
+
+def test_enqueue_reads_values_by_the_tasks_signature(jobs):
+    added = jobs("enqueue", "ship", "--priority", 5, "7", "01234", 'extras={"gift": true}')
+    job = get_job(added.out.strip())
+    assert (job.args, job.kwargs, job.priority) == ([7, "01234"], {"extras": {"gift": True}}, 5)
+    later = jobs("enqueue", "shop.ship", "--args", '[1, "x"]', "--run-after", "In 2 H", "--json")
+    due = datetime.fromisoformat(later.json["run_after"]) - datetime.now(UTC)
+    assert timedelta(minutes=119) < due <= timedelta(hours=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["enqueue", "shop.shop"], "Did you mean shop.ship?"),
+        (["enqueue", "ship", "1"], "missing a required argument: 'postcode'"),
+        (["enqueue", "ship", "1", "x", "extras={oops}"], "extras cannot be read"),
+        (["enqueue", "ship", "--kwargs", "[]"], "--kwargs cannot be read"),
+        (["enqueue", "ship", "1", "x", "--run-after", "01/02/2027"], "is not a delay"),
+        (["list", "state:odd"], "is not a state"),
+        (["delete", "", "--yes"], "Say which jobs"),
+        (["pause", "typo"], "There is no queue 'typo'"),
+        (["import", "missing.jsonl"], "missing.jsonl: No such file"),
+    ],
+)
+def test_bad_input_exits_with_2_and_does_nothing(jobs, arguments, message):
+    outcome = jobs(*arguments)
+    assert outcome.code == 2
+    assert message in outcome.err
+    assert not Action.objects.exists()
+
+
+def test_named_jobs_change_at_once_and_the_others_are_reported(jobs, store):
+    (failed,) = fail(store, 1)
+    queued = tasks.echo.enqueue()
+    outcome = jobs("retry", failed.id, queued.id, "--json")
+    assert (outcome.code, outcome.json["unchanged"]) == (1, {queued.id: "queued"})
+    assert jobs("reschedule", failed.id, "--run-after", "1d").code == 0
+    assert jobs("cancel", queued.id).code == 0
+    assert counts(store) == {"scheduled": 1, "cancelled": 1}
+    assert jobs("purge", queued.id).code == 0
+    assert jobs("show", queued.id).code == 1
+    assert jobs("delete", queued.id[:-1], "--yes").code == 1
+
+
+def test_a_bulk_change_needs_a_yes_and_a_delete_can_be_undone(jobs, store):
+    fail(store, 4)
+    refused = jobs("delete", "state:failure")
+    assert refused.code == 2
+    assert "Delete 4 jobs matching state:failure?" in refused.err
+    assert counts(store) == {"failure": 4}
+    action = jobs("delete", "state:failure", "--yes", "--json").json["action"]
+    assert counts(store) == {"deleted": 4}
+    assert jobs("restore", f"action:{action}", "-y").out == "Restored 4 jobs.\n"
+    assert Action.objects.get(id=action).surface == "cli"
+
+
+def test_retrying_a_queue_leaves_its_scheduled_jobs_alone(jobs, store):
+    fail(store, 2)
+    tasks.echo.using(run_after=timedelta(days=1)).enqueue()
+    jobs("retry", "queue:default", "-y")
+    assert counts(store) == {"queued": 2, "scheduled": 1}
+    jobs("retry", "state:scheduled", "-y")
+    assert counts(store) == {"queued": 3}
+
+
+def test_stats_show_counts_and_a_pause(jobs, store):
+    fail(store, 2)
+    jobs("pause", "Default", "--reason", "deploying")
+    (queue,) = jobs("stats", "--json").json["items"]
+    assert (queue["counts"]["failure"], queue["pause"]["reason"]) == (2, "deploying")
+    assert "deploying" in jobs("stats").out
+    jobs("resume", "default")
+    assert "paused" not in jobs("stats").out
+
+
+@pytest.mark.parametrize(("answer", "code", "left"), [("\n", 1, "failure"), ("Y\n", 0, "queued")])
+def test_a_terminal_is_asked(store, transactional_db, settings, answer, code, left):
+    fail(store, 3)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer.encode())
+    env = {**os.environ, "TEST_SQLITE": settings.DATABASES["default"]["NAME"]}
+    command = [*JOBSITE, "jobs", "retry", "--all"]
+    done = subprocess.run(
+        command, stdin=terminal, capture_output=True, text=True, env=env, cwd=ROOT
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    assert "Retry 3 jobs matching state:failure? [y/N]" in done.stderr
+    assert (done.returncode, counts(store)) == (code, {left: 3})
+
+
+def test_follow_prints_the_log_as_it_grows_and_exits_as_the_job_does(
+    store, start_worker, run, folder
+):
+    start_worker("--import", __name__)
+    job = narrate.enqueue(folder)
+    follower = run(*JOBSITE, "jobs", "show", job.id, "--follow", "--json")
+    follower.expect("before")
+    eventually(lambda: tasks.noted(folder))
+    tasks.release(folder)
+    assert follower.wait() == 1
+    before, after, last = map(json.loads, follower.output.splitlines()[:3])
+    assert (before["data"], after["status"]) == ({"token": MASK}, "after")
+    assert last["error"]["message"] == "it broke"
+
+
+def test_a_missing_store_or_database_is_named_and_no_folder_is_made(run, redis_server, tmp_path):
+    command = (*JOBSITE, "jobs", "purge", "default.0123456789abcd")
+    without_store = run(*command, cwd=tmp_path, env=environment())
+    without_sql = run(*command, cwd=tmp_path, env=environment(JOBSITE_REDIS_URL=redis_server.url))
+    assert (without_store.wait(), without_sql.wait()) == (3, 3)
+    assert f"{tmp_path}/.jobsite" in without_store.output
+    assert "DATABASE_URL" in without_sql.output
+    assert "Traceback" not in without_store.output + without_sql.output
+    assert not list(tmp_path.iterdir())

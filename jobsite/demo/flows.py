@@ -77,6 +77,7 @@ EXPORTS = Flow(
 FLOWS = (
     CHARGES,
     EXPORTS,
+    Flow(tasks.update_stock, 9, lambda: {"product_id": random.randrange(100, 115)}, delay=20),
     Flow(tasks.refund, 1.5, lambda: {"order_id": order(), "cents": _cents()}, needs="gateway"),
     Flow(
         tasks.issue_invoice,

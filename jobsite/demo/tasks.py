@@ -1,10 +1,12 @@
 """The shop's tasks, written as any project's are."""
 
+import random
 import smtplib
+from datetime import timedelta
 from typing import Any
 
 from jobsite.demo import clients, world
-from queues import Backoff, Context, JobError, task
+from queues import Backoff, BatchJob, Context, JobError, Snooze, task
 
 _VAT = {"DE": 0.19, "FR": 0.2, "IE": 0.23, "NL": 0.21}
 
@@ -86,3 +88,54 @@ def export_orders(context: Context, rows: int, destination: dict[str, str]) -> d
         world.work(1.5)
         context.log.info("Wrote a page", {"rows": min(written + 2000, rows), "of": rows})
     return {"rows": rows, "url": f"sftp://{destination['host']}/orders.csv"}
+
+
+@task(
+    name="exports.reconcile_payouts",
+    queue_name="exports",
+    cron="30 2 * * *",
+    timezone="Europe/Berlin",
+)
+def reconcile_payouts() -> dict[str, int]:
+    """Check the gateway's payouts against the orders, every night."""
+    world.work(20)
+    return {"payouts": random.randrange(20, 60), "mismatches": 0}
+
+
+@task(name="payments.refresh_rates", queue_name="payments", every=timedelta(minutes=1))
+def refresh_rates() -> dict[str, float]:
+    """Fetch the exchange rates."""
+    world.work(0.3)
+    return {"USD": round(random.gauss(1.08, 0.002), 4), "GBP": round(random.gauss(0.85, 0.002), 4)}
+
+
+@task(name="payments.await_transfer", queue_name="payments", takes_context=True)
+def await_transfer(context: Context, order_id: int) -> dict[str, int]:
+    """Look for a bank transfer until it has come. Snoozing costs no attempt."""
+    world.work(0.2)
+    if random.random() < 0.75:
+        context.log.info("Not on the statement yet")
+        raise Snooze(40)
+    return {"paid": order_id}
+
+
+@task(name="catalog.publish_product", queue_name="catalog")
+def publish_product(product_id: int) -> str:
+    """Put a product on sale, once all its photos are scaled."""
+    world.work(0.1)
+    return f"https://shop.example.com/products/{product_id}"
+
+
+@task(name="catalog.update_stock", queue_name="catalog", unique=True)
+def update_stock(product_id: int) -> dict[str, int]:
+    """Count a product's stock. However often it sells, only one count is waiting."""
+    world.work(0.08)
+    return {"in_stock": random.randrange(200)}
+
+
+@task(name="catalog.index_products", queue_name="catalog", batch=25, batch_wait=8)
+def index_products(jobs: list[BatchJob]) -> None:
+    """Send changed products to the search index, many in one request."""
+    world.work(0.25)
+    for job in jobs:
+        job.log.info("Indexed", {"together_with": len(jobs) - 1})

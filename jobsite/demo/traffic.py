@@ -2,25 +2,36 @@
 
 import asyncio
 import contextlib
+import functools
 import random
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import timedelta
 
-from jobsite.demo import past
-from jobsite.demo.flows import EXPORTS, FLOWS, Flow, busyness
-from queues import StoreUnavailable
+from jobsite.demo import past, tasks
+from jobsite.demo.flows import EXPORTS, FLOWS, Flow, busyness, order
+from queues import StoreUnavailable, aenqueue_many, schedule, set_limits
 from queues.store import get_store
 from queues.worker import narration
+
+Happening = Callable[[], Awaitable[object]]
 
 
 @contextlib.asynccontextmanager
 async def open_shop() -> AsyncIterator[None]:
     narration.say("Making up the shop's last week.")
-    await asyncio.to_thread(past.seed, get_store())
-    # So that there is a job with progress to watch from the start.
-    await _enqueue(EXPORTS)
-    customers = [asyncio.create_task(_keep_enqueueing(flow)) for flow in FLOWS]
+    await asyncio.to_thread(_prepare)
+    # How often a minute each happens. The past has only the flows.
+    happenings: list[tuple[float, Happening]] = [
+        *((flow.per_minute, functools.partial(_enqueue, flow)) for flow in FLOWS),
+        (0.5, _add_product),
+        (0.5, lambda: tasks.await_transfer.aenqueue(order_id=order())),
+        (10, lambda: tasks.index_products.aenqueue(product_id=random.randrange(100, 999))),
+    ]
+    # Each once at the start, so that there is something of every sort to look at.
+    for _, happen in happenings:
+        await happen()
+    customers = [asyncio.create_task(_repeat(*each)) for each in happenings]
     try:
         yield
     finally:
@@ -28,14 +39,33 @@ async def open_shop() -> AsyncIterator[None]:
             each.cancel()
 
 
-async def _keep_enqueueing(flow: Flow) -> None:
+def _prepare() -> None:
+    past.seed(get_store())
+    set_limits("mail", rate=300, per=timedelta(minutes=1))
+    set_limits("exports", concurrency=2)
+    weekly = tasks.export_orders.prepare(**EXPORTS.make_arguments(False))
+    schedule("Orders for the accountant", weekly, cron="0 7 * * MON", timezone="Europe/Berlin")
+
+
+async def _repeat(per_minute: float, happen: Happening) -> None:
     while True:
-        per_second = flow.per_minute * busyness(time.time_ns() // 1000) / 60
+        per_second = per_minute * busyness(time.time_ns() // 1000) / 60
         await asyncio.sleep(random.expovariate(per_second))
         with contextlib.suppress(StoreUnavailable):
-            await _enqueue(flow)
+            await happen()
 
 
 async def _enqueue(flow: Flow) -> None:
     task = flow.task.using(run_after=timedelta(seconds=flow.delay))
     await task.aenqueue(**flow.make_arguments(random.random() < flow.doomed))
+
+
+async def _add_product() -> None:
+    """Now and then a photo cannot be read, and the product waits until someone mends that job."""
+    product = random.randrange(1000, 2000)
+    paths = [
+        f"products/{product}/{n}.{'jpg' if random.random() < 0.97 else 'heic'}" for n in (1, 2, 3)
+    ]
+    scale = tasks.make_thumbnails.using(run_after=timedelta(seconds=45))
+    photos = await aenqueue_many(scale.prepare(path, [160, 480, 1200]) for path in paths)
+    await tasks.publish_product.using(depends_on=photos).aenqueue(product_id=product)

@@ -51,6 +51,7 @@ def test_the_demo_runs_a_shop_and_leaves_the_users_data_alone(
     assert max(hours) - min(hours) > 5 * DAY
 
     up.expect(r"success +(payments|mail|images)\.")
+    assert find_all(store, parse_search("task:publish_product"))[0].record.extra.waits
     up.signal(signal.SIGINT)
     assert up.wait() == 0
     assert "Traceback" not in up.output

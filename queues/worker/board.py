@@ -20,6 +20,7 @@ class Gauge(IntEnum):
     BUSY_THREADS = 2
     BUSY_ASYNC = 3
     FINISHED = 4
+    MEMORY = 5
 
 
 class Deadline(NamedTuple):

@@ -19,6 +19,7 @@ class WorkerOptions(msgspec.Struct, frozen=True):
     threads: int = 8
     concurrency: int = 100
     burst: bool = False
+    max_memory: int | None = None  # MiB for each runner
 
     def __post_init__(self) -> None:
         for queue in self.queues:
@@ -26,6 +27,8 @@ class WorkerOptions(msgspec.Struct, frozen=True):
         for name, most in (("processes", 256), ("threads", 1000), ("concurrency", 10_000)):
             if not 1 <= getattr(self, name) <= most:
                 raise InvalidInput(f"--{name} must be from 1 to {most:,}.")
+        if self.max_memory is not None and self.max_memory < 100:
+            raise InvalidInput("--max-memory is in MiB, and must be at least 100.")
 
     def served_queues(self, known: Iterable[str], tasks: Iterable[TaskSpec]) -> list[str]:
         """Those named, or else the tasks' own and every other that belongs to no protocol."""

@@ -5,10 +5,12 @@ import contextlib
 import gc
 import math
 import os
+import resource
 import signal
 import socket
 import sys
 import time
+from pathlib import Path
 from typing import NoReturn
 
 import uvloop
@@ -42,6 +44,7 @@ class Runner:
         self._stop_jobs_at: float | None = None  # set once draining
         self._poll_now = asyncio.Event()
         self._polls = 0
+        self._weigh_at = 0.0
         self._not_ours: set[str] = set()
 
     async def run(self) -> None:
@@ -102,6 +105,8 @@ class Runner:
         gauges[Gauge.HEARTBEAT], gauges[Gauge.FINISHED] = now, workload.finished
         gauges[Gauge.BUSY_THREADS] = workload.intakes[THREADS].busy
         gauges[Gauge.BUSY_ASYNC] = workload.intakes[LOOP].busy
+        if now >= self._weigh_at:
+            gauges[Gauge.MEMORY], self._weigh_at = _resident_memory(), now + _IDLE_TICK
         return self._deadlines.enforce(now)
 
     async def _obey(self) -> None:
@@ -134,6 +139,13 @@ class Runner:
             self._pump.stir(feed, check=True)
         elif event == events.CONNECTED or (not feed and queue not in self._not_ours):
             self._poll_now.set()
+
+
+def _resident_memory() -> int:
+    if sys.platform == "linux":
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+    # macOS tells only the peak.
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:

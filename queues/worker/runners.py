@@ -1,14 +1,13 @@
 """A runner as its supervisor sees it: watched from outside, killed if need be, and cleared up."""
 
 import asyncio
-import contextlib
 import math
 import os
 import time
 from collections.abc import Mapping
 from typing import Self
 
-from queues.core import failures, outcomes
+from queues.core import failures, limits, outcomes
 from queues.core.options import NO_POLICY, TaskSpec
 from queues.core.outcomes import Outcome
 from queues.core.records import Record
@@ -28,9 +27,10 @@ class RunnerProcess:
         self.child = child
         self.board = board
         self.is_ready = False
-        # Set when it has ended, or is on its way out because of a job.
+        # Set when it has ended, or is on its way out and should be replaced.
         self.retiring = asyncio.Event()
         self.was_killed = False
+        self.has_stuck_job = False
         self.ran_out_of_work = False
         # Keys of jobs that were cancelled while it was silent.
         self.ignored_cancels: set[str] = set()
@@ -67,14 +67,13 @@ class RunnerProcess:
 
     def kill_if_overdue(self, now: float) -> None:
         # A grace period is of no use to the other jobs of a process that cannot run them.
-        if now > self._kill_at or (self.retiring.is_set() and self.is_silent(now)):
+        if now > self._kill_at or (self.has_stuck_job and self.is_silent(now)):
             self.kill()
 
-    def memory(self) -> int:
-        """Resident bytes, or 0 where the system does not tell this cheaply."""
-        with contextlib.suppress(OSError), open(f"/proc/{self.child.pid}/statm") as file:
-            return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        return 0
+    def has_outgrown(self, mebibytes: int | None) -> bool:
+        """Only after some work, or a limit below its size at start would let none be done."""
+        memory, finished = self.board.gauges[Gauge.MEMORY], self.board.gauges[Gauge.FINISHED]
+        return bool(mebibytes and finished and memory > mebibytes * limits.MIB)
 
 
 class Aftermath:

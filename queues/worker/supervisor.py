@@ -233,10 +233,15 @@ class Supervisor:
                     runner.kill()
                 elif runner.stuck_jobs(now) or runner.ignored_cancels:
                     self._retire(runner)
+                elif runner.has_outgrown(self._options.max_memory) and not runner.retiring.is_set():
+                    narration.say(f"Runner {runner.holder} is over --max-memory: replacing it.")
+                    runner.retiring.set()
+                    runner.drain(math.inf)
                 runner.kill_if_overdue(now)
 
     def _retire(self, runner: RunnerProcess) -> None:
-        if not runner.retiring.is_set():
+        if not runner.has_stuck_job:
+            runner.has_stuck_job = True
             if self._status == "running":
                 narration.warn(f"A job in runner {runner.holder} will not stop: replacing it.")
             runner.retiring.set()
@@ -298,7 +303,7 @@ class Supervisor:
             status=self._status,
             busy_threads=total(Gauge.BUSY_THREADS),
             busy_async=total(Gauge.BUSY_ASYNC),
-            memory=sum(runner.memory() for runner in self._runners),
+            memory=total(Gauge.MEMORY),
             finished=self._finished_before + total(Gauge.FINISHED),
             started_at=self._started_at,
         )

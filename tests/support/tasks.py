@@ -242,3 +242,13 @@ def in_isolated_batches(jobs):
 @task(batch=3, batch_wait=600)
 def hold_batch(jobs):
     return hold(jobs[0].args[0])
+
+
+_leaked = []
+
+
+@task
+def leak(megabytes):
+    _leaked.append(os.urandom(2**20) * megabytes)
+    time.sleep(0.05)
+    return os.getpid()

@@ -28,6 +28,12 @@ class Command(JobsiteCommand):
                 metavar="N",
                 help=f"{meaning} (default: %(default)s)",
             )
+        parser.add_argument(
+            "--max-memory",
+            type=int,
+            metavar="MIB",
+            help="replace a runner that has grown past this, once its running jobs have ended",
+        )
         parser.add_argument("--burst", action="store_true", help="exit when nothing is left to run")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -39,5 +45,6 @@ class Command(JobsiteCommand):
                 threads=options["threads"],
                 concurrency=options["concurrency"],
                 burst=options["burst"],
+                max_memory=options["max_memory"],
             )
         )

@@ -10,6 +10,7 @@ _USAGE = """\
 usage: jobsite COMMAND [options]
 
   up        run everything on this machine: store, console and a worker
+  serve     run only the web server, for production
   worker    run jobs
   apitoken  create, list and revoke API tokens
   jobs      find, add, change, export and import jobs

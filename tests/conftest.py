@@ -9,7 +9,7 @@ from queues import conf
 from queues.store import get_store
 from tests.support.programs import JOBSITE, ROOT, Program, environment
 from tests.support.servers import RedisServer
-from tests.support.up import LINK, UP
+from tests.support.up import LINK, UP, serve
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -96,6 +96,16 @@ def start_up(run, configure, tmp_path):
         return up
 
     configure(home=tmp_path / ".jobsite")
+    return start
+
+
+@pytest.fixture
+def start_serve(run, store, transactional_db):
+    """Starts `jobsite serve` on the test's store and database. The program has its `url`."""
+
+    def start(*arguments, **variables):
+        return serve(run, *arguments, **variables)
+
     return start
 
 

@@ -2,10 +2,13 @@
 
 from datetime import datetime, timedelta
 
+import msgspec
+
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
 from queues.core import names
 from queues.core.errors import InvalidInput
+from queues.core.options import QueueLimits
 from queues.core.strict_json import storable
 from queues.core.times import check_run_after, to_datetime
 from queues.store import changing, get_store, registry
@@ -36,6 +39,13 @@ def resume_queue(actor: Actor, queue: str) -> None:
     actor.require("manage_queues", queue=names.check_queue_name(queue))
     with audited(actor, "resume", queue):
         get_store().run(changing.resume_queue(queue))
+
+
+def set_limits(actor: Actor, queue: str, limits: QueueLimits) -> None:
+    """A limit that is None is lifted."""
+    actor.require("manage_queues", queue=names.check_queue_name(queue))
+    with audited(actor, "set limits", queue, **msgspec.structs.asdict(limits)):
+        get_store().run(changing.set_limits(queue, limits))
 
 
 def order_worker(actor: Actor, worker_id: str, order: registry.WorkerOrder) -> bool:

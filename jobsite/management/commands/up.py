@@ -15,6 +15,7 @@ from jobsite import home, welcome
 from jobsite.demo import sandbox
 from jobsite.services import Service, start_embedded_store
 from jobsite.web import WebServer, listen
+from queues.actions.background import keep_duties
 from queues.management.base import JobsiteCommand, add_import_option
 from queues.store import embedded, get_store, health
 from queues.worker import narration
@@ -95,6 +96,7 @@ async def _run(
 
             await started.enter_async_context(open_shop())
 
+        keep_duties()
         web = WebServer(application)
         started.push_async_callback(_stop_web, web, asyncio.create_task(web.serve([listener])))
         if not worker_command:

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 
 Cell = str | int | float | None
 
+_FORMULA = r"[ \"]*+[=+\-@\uff1d\uff0b\uff0d\uff20]"
+_AT_THE_START = re.compile(rf"\s|{_FORMULA}")
 # Depending on its locale, a spreadsheet also starts a cell after a semicolon, tab or line end.
-_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[ \"]{0,40}+[=+\-@\uff1d\uff0b\uff0d\uff20])")
-_LEADING_SPACE = re.compile(r"\s")
+_WITHIN = re.compile(rf"[;\t\r\n](?={_FORMULA})")
 
 
 def csv_text(rows: Iterable[Iterable[Cell]]) -> str:
@@ -22,5 +23,6 @@ def csv_text(rows: Iterable[Iterable[Cell]]) -> str:
 
 
 def _inert(text: str) -> str:
-    text = _FORMULA_START.sub(r"\1'", text)
-    return "'" + text if _LEADING_SPACE.match(text) else text
+    if ";" in text or "\n" in text or "\r" in text or "\t" in text:
+        text = _WITHIN.sub(r"\g<0>'", text)
+    return "'" + text if _AT_THE_START.match(text) else text

@@ -45,6 +45,9 @@ def import_jobs(
     for job in _read(file, store.settings, on_read):
         actor.require(queue=job.queue_name)
         total += 1
+    if not total:
+        # What an export that failed leaves in a pipe must not pass for a finished move.
+        raise InvalidInput("The file has no jobs, so nothing was imported.")
     with audited(actor, "import", name) as entry:
         entry.total = total
         jobs = itertools.islice(_read(file, store.settings, on_read), total)

@@ -77,6 +77,7 @@ def test_enqueue_reads_values_by_the_tasks_signature(jobs):
         (["list", "state:odd"], "is not a state"),
         (["delete", "", "--yes"], "Say which jobs"),
         (["pause", "typo"], "There is no queue 'typo'"),
+        (["import", os.devnull], "has no jobs"),
         (["import", "missing.jsonl"], "missing.jsonl: No such file"),
     ],
 )

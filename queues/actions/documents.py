@@ -1,7 +1,7 @@
 """The JSON form of a job, which REST, `--json` and exports share.
 
 Secrets are masked. An actor who may not view payloads gets null for the arguments, the result
-and the traceback, and no log.
+and the traceback, and neither an error's message nor the log.
 """
 
 from collections.abc import Iterable
@@ -143,10 +143,8 @@ class Presenter:
     def error(self, error: Error | None) -> ErrorDocument | None:
         if error is None:
             return None
-        message = self._text(error.message)
-        if not self.shows_payloads:
-            # No more than the line that lists show to everyone.
-            message = Error(error.type, message).line.partition(": ")[2]
+        # Messages so often quote an argument.
+        message = self._text(error.message) if self.shows_payloads else ""
         trace = self._text(error.traceback) if self.shows_payloads else None
         return ErrorDocument(
             error.type, message, error.kind, error.fingerprint, error.location, trace

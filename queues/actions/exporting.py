@@ -119,7 +119,7 @@ class Export:
         document = self._presenter.job(job)
         error = document.error
         derived = {
-            "error": error and f"{error.type}: {error.message}",
+            "error": error and f"{error.type}: {error.message}".removesuffix(": "),
             "error_kind": error and error.kind,
         }
         values = (

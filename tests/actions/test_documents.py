@@ -30,7 +30,7 @@ def test_a_viewer_gets_no_payloads_and_no_backup(failed):
     viewer = Actor("viewer", "api", frozenset(["view"]))
     document = Presenter(viewer).job(failed)
     assert (document.args, document.kwargs, document.error.traceback) == (None, None, None)
-    assert document.error.message == f"token={MASK}"
+    assert (document.error.type, document.error.message) == ("Denied", "")
     with pytest.raises(Forbidden):
         Presenter(viewer, unmasked=True)
     with pytest.raises(Forbidden):

@@ -11,6 +11,7 @@ from queues.core.payload import PREVIEW_MARK
 from queues.store import layout
 
 _LUA = Path(__file__).parent / "lua"
+_FUNCTION = re.compile(r"^local function (?P<name>\w+)\([\w, ]*\)\n(?:(?: .*)?\n)*end\n", re.M)
 
 # Up front, Redis refuses a script without flags when memory is full. Only adding jobs should be.
 GROWS, ALWAYS, READS = "", " flags=allow-oom", " flags=no-writes"
@@ -25,6 +26,7 @@ class Script:
     @cached_property
     def source(self) -> bytes:
         code = "\n".join((_LUA / f"{file}.lua").read_text() for file in self._files)
+        code = _without_unused_functions(code)
         # Constants are written into the code: as locals they would cost time on every call,
         # and Lua allows a function only 60 of its surroundings' locals.
         constants = _constants()
@@ -34,6 +36,16 @@ class Script:
     @cached_property
     def sha(self) -> bytes:
         return hashlib.sha1(self.source, usedforsecurity=False).hexdigest().encode()
+
+
+def _without_unused_functions(code: str) -> str:
+    """Redis makes each of a script's functions anew on every call, used or not."""
+    code = re.sub(r"(?m)^ *--.*\n", "", code)
+    # A local function can be used only further down, so one pass from the end finds them all.
+    for found in reversed(list(_FUNCTION.finditer(code))):
+        if not re.search(rf"\b{found['name']}\b", code[found.end() :]):
+            code = code[: found.start()] + code[found.end() :]
+    return code
 
 
 def _literal(value: object) -> str:

@@ -54,6 +54,10 @@ class Outbox:
             self._wake_is_due = True
             self._loop.call_soon_threadsafe(self._woken.set)
 
+    def wake_from_loop(self) -> None:
+        """Saves a system call and a turn of the loop, on the way from an enqueue to its start."""
+        self._woken.set()
+
     async def wait(self) -> None:
         await self._woken.wait()
 

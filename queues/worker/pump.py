@@ -62,7 +62,7 @@ class Pump:
         feed.needs_look |= look
         feed.needs_check |= check
         self._stirred.add(feed)
-        self.outbox.wake()
+        self.outbox.wake_from_loop()
 
     async def run(self) -> NoReturn:
         while True:
@@ -129,8 +129,9 @@ class Pump:
             feed.is_held_back = reply.held_back
             self._set_timer(feed, now, reply.wake_in)
             if reply.keys:
-                self.took_jobs.set()
                 self._workload.start(feed, reply, now)
+                # Second, so that the jobs come before the runner's housekeeping on the loop.
+                self.took_jobs.set()
             elif reply.more and request.room:
                 feed.lane = LOOP if request.thread_room else THREADS
                 feed.blocked_until = now + _BLOCKED_FOR

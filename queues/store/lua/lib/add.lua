@@ -14,7 +14,7 @@ local function add_run(run)
   local due, keys, payloads = max(now + (run.delay or 0), run.run_at or 0), run.keys, run.payloads
   local enqueued = due == now and 0 or now
   local job = {waiting_state(due, run.extra), run.task, run.priority or 0, enqueued, now, due, 0, '', 0, 0, run.extra}
-  local record, by_task, in_order = pack_record(job), index_prefixes(job)
+  local record, by_task, in_order = pack_record(job), state_member('', job), further_members('', job)
   for i = 1, #keys do
     local key = keys[i]
     save_packed(key, record)

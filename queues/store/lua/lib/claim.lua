@@ -19,9 +19,9 @@ local function claim(room, thread_room, loop_room)
       return known[task]
     end,
   })
-  local count, bytes, full = 0, 0, false
+  local count, bytes, full, last_taken = 0, 0, false, nil
 
-  local function take(key, job)
+  local function take(key, job, member)
     local extra = job[EXTRA]
     if on_loop[job[TASK]] and not (extra and extra.alone) then
       loop_room = loop_room - 1
@@ -31,7 +31,8 @@ local function claim(room, thread_room, loop_room)
       full = thread_room < 0
     end
     if full then return true end
-    leave(key, job)
+    remove_member(state_member(key, job))
+    last_taken = member
     job[ATTEMPTS], job[HOLDER], job[STARTED_AT], job[RUN_TIME] = job[ATTEMPTS] + 1, request.holder, now, 0
     if extra then extra.progress = nil end
     count = count + 1
@@ -49,6 +50,8 @@ local function claim(room, thread_room, loop_room)
     look = min(look, room - count)
     local members = starting_with(RUN_ORDER, look)
     for_each_job(members, take)
+    -- They are the head of the run order, so they leave it in one cut.
+    if last_taken then call('ZREMRANGEBYLEX', INDEX, '[' .. RUN_ORDER, '[' .. last_taken) end
     flush()
     if #members < look then break end
     look = 1000

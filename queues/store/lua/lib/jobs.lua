@@ -29,27 +29,26 @@ local function enqueued_at(job)
   return job[ENQUEUED_AT] > 0 and job[ENQUEUED_AT] or job[DUE_AT]
 end
 
--- A job's index members, without the key that ends each. Every job has the first.
-local function index_prefixes(job)
+-- Each member is joined in one expression, since Lua hashes every string that it makes.
+local function state_member(key, job)
   local state = job[STATE]
-  local since = '\0' .. stamps[job[CHANGED_AT]]
-  if state == 'running' then
-    return STATE_CODES.running .. job[HOLDER] .. since
-  elseif state == 'deleted' then
-    return STATE_CODES.deleted .. job[EXTRA].deleted_by .. since
-  end
-  local by_task = STATE_CODES[state] .. job[TASK] .. since
+  local name = state == 'running' and job[HOLDER] or state == 'deleted' and job[EXTRA].deleted_by or job[TASK]
+  return STATE_CODES[state] .. name .. '\0' .. stamps[job[CHANGED_AT]] .. key
+end
+
+-- The index members that a job has besides that of its state: none, one or two.
+local function further_members(key, job)
+  local state = job[STATE]
   if state == 'queued' then
     local rank = string.char(TOP_PRIORITY - job[PRIORITY])
-    return by_task, RUN_ORDER .. rank .. stamps[job[DUE_AT]] .. stamps[enqueued_at(job)]
+    return RUN_ORDER .. rank .. stamps[job[DUE_AT]] .. stamps[enqueued_at(job)] .. key
   elseif state == 'scheduled' then
     local due = (job[EXTRA] or NOTHING).waits and FOREVER or job[DUE_AT]
-    return by_task, DUE_ORDER .. stamps[due] .. stamps[enqueued_at(job)]
+    return DUE_ORDER .. stamps[due] .. stamps[enqueued_at(job)] .. key
   elseif state == 'failure' then
-    local extra = job[EXTRA]
-    return by_task, BY_GROUP .. extra.fingerprint .. since, extra.kind and BY_KIND .. extra.kind .. since
+    local extra, since = job[EXTRA], '\0' .. stamps[job[CHANGED_AT]] .. key
+    return BY_GROUP .. extra.fingerprint .. since, extra.kind and BY_KIND .. extra.kind .. since
   end
-  return by_task
 end
 
 local function remove_member(member)
@@ -88,10 +87,10 @@ local function remove_detail(field)
 end
 
 local function leave(key, job)
-  local first, second, third = index_prefixes(job)
-  remove_member(first .. key)
-  if second then remove_member(second .. key) end
-  if third then remove_member(third .. key) end
+  remove_member(state_member(key, job))
+  local second, third = further_members(key, job)
+  if second then remove_member(second) end
+  if third then remove_member(third) end
 end
 
 -- Notes what idle workers will have to be told.
@@ -140,13 +139,13 @@ local function enter(key, job, state, at)
     if subscribed or (extra and extra.followed) then add_event(key, state, job) end
   end
   job[STATE], job[CHANGED_AT] = state, at or now
-  local first, second, third = index_prefixes(job)
-  add_member(first .. key)
+  add_member(state_member(key, job))
+  local second, third = further_members(key, job)
   if second then
-    add_member(second .. key)
+    add_member(second)
     note_arrival(job)
   end
-  if third then add_member(third .. key) end
+  if third then add_member(third) end
   return save(key, job)
 end
 

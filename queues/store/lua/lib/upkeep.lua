@@ -6,8 +6,8 @@ local function held_by(holder, limit)
   return starting_with(STATE_CODES.running .. holder .. '\0', limit)
 end
 
--- Calls `handle(key, job)` for each index member. A job whose record cannot be read is filed
--- as a failure instead, so that it does not stand in the way of the others.
+-- Calls `handle(key, job, member)` for each index member. A job whose record cannot be read is
+-- filed as a failure instead, so that it does not stand in the way of the others.
 local function for_each_job(members, handle)
   local keys = keys_of(members)
   local records = fetch(RECORDS, keys)
@@ -17,7 +17,7 @@ local function for_each_job(members, handle)
       remove_member(members[i])
       local extra = {error_line = UNREADABLE_LINE, fingerprint = UNREADABLE_FINGERPRINT}
       enter(keys[i], {'failure', UNREADABLE, 0, now, now, now, 0, '', 0, 0, extra}, 'failure')
-    elseif handle(keys[i], job) then
+    elseif handle(keys[i], job, members[i]) then
       return
     end
   end

@@ -41,7 +41,7 @@ class Alarms:
         return alarm
 
     async def listen(self) -> NoReturn:
-        await events.listen(self._store, self._ring)
+        await events.listen(self._store, self._ring, for_duties=True)
 
     def _ring(self, event: str, queue: str) -> None:
         for alarm in self._by_event.get(event, ()):

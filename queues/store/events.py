@@ -20,9 +20,11 @@ _PING_EVERY = 5.0
 _RECONNECT_AFTER = 0.25
 
 
-async def listen(store: Store, on_event: Callable[[str, str], None]) -> NoReturn:
+async def listen(
+    store: Store, on_event: Callable[[str, str], None], *, for_duties: bool = False
+) -> NoReturn:
     """Call `on_event(event, queue)` until cancelled, reconnecting as needed."""
-    channel = layout.events_channel(store.settings.prefix)
+    channel = layout.events_channel(store.settings.prefix) + (layout.DUTIES if for_duties else "")
     while True:
         with contextlib.suppress(*_ERRORS):
             async with _subscribed(store, channel) as connection:

@@ -32,6 +32,8 @@ NEEDS, FOLLOWERS, RATE_LOG = "N", "F", "R"
 FOREVER = 2**53
 
 DEPENDANTS_FEED = "dependants"
+# Ends the name of the duties' channel. On the runners' one, each new job would wake every process.
+DUTIES = ":duties"
 STAMP_LENGTH = 7
 LOG_PAGE = 4096
 

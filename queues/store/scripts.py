@@ -82,6 +82,7 @@ def _constants() -> dict[str, str]:
         "RATE_LOG": layout.RATE_LOG,
         "FOREVER": layout.FOREVER,
         "DEPENDANTS_FEED": layout.DEPENDANTS_FEED,
+        "DUTIES": layout.DUTIES,
         "LOG_PAGE": layout.LOG_PAGE,
         "KEY_LENGTH": names.KEY_LENGTH,
         "TOP_PRIORITY": limits.PRIORITY,

@@ -3,20 +3,15 @@
 
 if not stored_format then return false end
 
-local first_keys = {}
-for i, run in ipairs(request) do first_keys[i] = run.keys[1] end
-local existing, seen, not_added = fetch(RECORDS, first_keys), {}, {}
+local not_added = {}
 
-for i, run in ipairs(request) do
-  local key = first_keys[i]
-  -- A run is stored whole or not at all, so its first job tells whether this is a replay.
-  local owner = (existing[i] or seen[key]) and key .. QUEUE or unique_owner(run.extra)
-  if owner then
+for i = 1, #request do
+  local run = request[i]
+  local key, owner = run.keys[1], unique_owner(run.extra)
+  if owner or not add_run(run) then
+    -- A job that is there already, as after a lost reply, stands in for itself.
     not_added[#not_added + 1] = key
-    not_added[#not_added + 1] = owner
-  else
-    seen[key] = true
-    add_run(run)
+    not_added[#not_added + 1] = call('HEXISTS', PAYLOADS, key) == 1 and key .. QUEUE or owner
   end
 end
 

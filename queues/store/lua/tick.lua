@@ -11,8 +11,7 @@ local function is_busy(schedule)
 end
 
 local function add_job(schedule, run)
-  if call('HEXISTS', RECORDS, run.keys[1]) == 1 then return end
-  add_run(run)
+  if not add_run(run) then return end
   schedule.recent = {run.keys[1], unpack(schedule.recent or {}, 1, min(#(schedule.recent or {}), RECENT - 1))}
 end
 

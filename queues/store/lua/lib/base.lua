@@ -30,11 +30,11 @@ end
 
 -- The index is sorted by its members' bytes, and none of them goes on with \255.
 local function starting_with(prefix, limit)
-  return call('ZRANGEBYLEX', INDEX, '[' .. prefix, '(' .. prefix .. '\255', 'LIMIT', '0', whole(limit))
+  return call('ZRANGEBYLEX', INDEX, '[' .. prefix, '(' .. prefix .. '\255', 'LIMIT', '0', limit)
 end
 
 local function first_with(prefix)
-  return starting_with(prefix, 1)[1]
+  return starting_with(prefix, '1')[1]
 end
 
 local function count_with(prefix)

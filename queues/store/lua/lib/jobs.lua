@@ -184,7 +184,7 @@ local function flush()
   end
   if feed_events[1] then
     call('XADD', FEED, '*', whole(now), pack(feed_events))
-    call('PUBLISH', CHANNEL, 'feed ' .. QUEUE)
+    call('PUBLISH', CHANNEL .. DUTIES, 'feed ' .. QUEUE)
     feed_events = {}
   end
   added, removed, saved, details_set, details_removed = {}, {}, {}, {}, {}

@@ -29,6 +29,7 @@ class Settings(msgspec.Struct, frozen=True, rename="upper"):
     home: str = ".jobsite"
     imports: tuple[str, ...] = ()
     store_timeout: Annotated[float, msgspec.Meta(gt=0)] = 5
+    wait_for_replicas: Count = 0
 
     lease: Annotated[float, msgspec.Meta(ge=1, le=_DAY)] = 30
     max_deliveries: Annotated[int, msgspec.Meta(ge=1)] = 5

@@ -14,23 +14,53 @@ from queues.core.errors import ConfigurationError
 _LONGEST_SOCKET_PATH = 100
 
 
+_URL = re.compile(
+    r"(?P<scheme>rediss?)(?P<sentinel>\+sentinel)?://(?P<user>[^/?]*@)?(?P<nodes>[^/?@]+)"
+    r"(?(sentinel)/(?P<service>[^/?]+))(?P<rest>(/\d*)?(\?.*)?)",
+    re.IGNORECASE,
+)
+
+
 class Address(NamedTuple):
-    url: str
     name: str  # for people, without any password
     advice: str  # what to do when nothing answers
+    url_start: str  # a node's URL is this, the node and `url_end`
+    nodes: tuple[str, ...] = ("",)  # `host:port`; several of a Cluster, for when one is down
+    url_end: str = ""
+    # If there is a service, these know which node is its primary.
+    sentinels: tuple[str, ...] = ()
+    service: str = ""
+
+    def url_of(self, node: str) -> str:
+        return self.url_start + node + self.url_end
 
 
 def address_of(settings: Settings) -> Address:
     url = settings.redis_url.strip()
-    if url:
-        name = re.sub(r"(?<=://).*@|\?.*", "", url)
-        return Address(url, name, "Check that it runs, and the JOBSITE_REDIS_URL setting.")
-    return Address(
-        "unix://" + quote(str(socket_path(Path(settings.home)))),
-        settings.home,
-        "Start it with `jobsite up`, set JOBSITE_HOME to the folder of one that runs, "
-        "or set JOBSITE_REDIS_URL to a Redis of your own.",
-    )
+    if not url:
+        advice = (
+            "Start it with `jobsite up`, set JOBSITE_HOME to the folder of one that runs, "
+            "or set JOBSITE_REDIS_URL to a Redis of your own."
+        )
+        return Address(
+            settings.home, advice, "unix://" + quote(str(socket_path(Path(settings.home))))
+        )
+    name = re.sub(r"(?<=://).*@|\?.*", "", url)
+    advice = "Check that it runs, and the JOBSITE_REDIS_URL setting."
+    if url.startswith("unix://"):
+        return Address(name, advice, url)
+    found = _URL.fullmatch(url)
+    if not found:
+        raise ConfigurationError(
+            "The REDIS_URL setting is not of the form redis://[USER:PASSWORD@]HOST[:PORT][/DB], "
+            "nor rediss://, unix://PATH or redis+sentinel://HOST:PORT,HOST:PORT/SERVICE[/DB]. "
+            "In a password, write / as %2F and ? as %3F."
+        )
+    start = f"{found['scheme'].lower()}://{found['user'] or ''}"
+    nodes = tuple(node.strip() for node in found["nodes"].split(",") if node.strip())
+    if found["sentinel"]:
+        return Address(name, advice, start, nodes[:1], found["rest"], nodes, found["service"])
+    return Address(name, advice, start, nodes, found["rest"])
 
 
 def socket_path(home: Path) -> Path:

@@ -25,10 +25,20 @@ class ScriptCall(msgspec.Struct, gc=False):
     binary: tuple[bytes, ...] = ()  # ARGV[4] on, for bytes that are not text
     # Whether to send it again when the reply is lost. If not, the caller finds out what happened.
     replay: bool = True
+    durable: bool = False  # whether the WAIT_FOR_REPLICAS setting applies to it
 
 
 Command = tuple[str | bytes | int | Shared, ...]
-Call = ScriptCall | Command
+
+
+class AtNode(msgspec.Struct, gc=False):
+    """A command for one node of a Cluster. It is not mixed with other sorts of call."""
+
+    node: str
+    command: Command
+
+
+Call = ScriptCall | Command | AtNode
 # It yields calls to be sent together, and gets a reply or an exception for each.
 Operation = Generator[Sequence[Call], list[Any], T]
 
@@ -98,8 +108,9 @@ class Packer:
         self._heads: dict[tuple[Script, str], bytes] = {}
 
     def pack(self, call: Call, *, with_source: bool = False) -> bytes:
-        if isinstance(call, tuple):
-            return _pack_command(tuple(map(self._argument, call)))
+        if not isinstance(call, ScriptCall):
+            command = call.command if isinstance(call, AtNode) else call
+            return _pack_command(tuple(map(self._argument, command)))
         request = _encode_request(call.request)
         if with_source or call.binary:
             return _pack_command((*self._head(call, with_source), request, *call.binary))

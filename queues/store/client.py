@@ -1,46 +1,27 @@
 """Runs operations against a Redis, from threads or from an event loop."""
 
 import asyncio
-from collections.abc import Generator, Sequence
+import time
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from redis import exceptions
-
 from queues import conf
-from queues.core.errors import ConfigurationError, StoreError, StoreFull, StoreUnavailable
-from queues.store import layout
 from queues.store.address import address_of
-from queues.store.calls import Call, Operation, Packer
+from queues.store.calls import AtNode, Call, Operation
 from queues.store.connections import AsyncSender, Sender
+from queues.store.delivery import Courier, Delivery
 
 T = TypeVar("T")
-
-CONNECTION_ERRORS = (
-    exceptions.ConnectionError,
-    exceptions.TimeoutError,
-    exceptions.InvalidResponse,
-    OSError,
-)
-# The server answers, but cannot serve now. A fresh connection may reach one that can.
-_NOT_NOW = (
-    exceptions.ReadOnlyError,
-    exceptions.MasterDownError,
-    exceptions.ClusterDownError,
-    exceptions.TryAgainError,
-)
-_NOT_NOW_CODES = ("BUSY", "MISCONF", "NOREPLICAS", "READONLY")
-
-# Calls to send, and whether their scripts' source goes with them.
-_Sending = tuple[Sequence[Call], bool]
 
 
 class Store:
     def __init__(self, settings: conf.Settings) -> None:
         self.settings = settings
         self.address = address_of(settings)
-        self._packer = Packer(settings.prefix)
-        self.sender = Sender(self.address.url, settings.store_timeout)
-        self._async_senders: dict[asyncio.AbstractEventLoop, AsyncSender] = {}
+        self._courier = Courier(settings, self.address)
+        self.routes = self._courier.routes
+        self._senders: dict[str, Sender] = {}
+        self._async_senders: dict[asyncio.AbstractEventLoop, dict[str, AsyncSender]] = {}
 
     def run(self, operation: Operation[T]) -> T:
         replies: Any = None
@@ -49,11 +30,13 @@ class Store:
                 calls = operation.send(replies)
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            replies = self._send(calls, False)
-            if _any_error(replies):
-                self.sender.close()
-                for sending, replies_to in self._mend(calls, replies):
-                    replies_to += self._send(*sending)
+            replies = None
+            if self._is_direct(calls):
+                # Packed lazily, so that Redis works on one call while the next is being written.
+                packets = map(self._courier.packer.pack, calls)
+                replies = self.sender(self.routes.default).send(packets, len(calls))
+            if replies is None or _any_error(replies):
+                replies = self._drive(self._courier.deliver(calls, replies))
 
     async def arun(self, operation: Operation[T]) -> T:
         replies: Any = None
@@ -62,101 +45,65 @@ class Store:
                 calls = operation.send(replies)
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            replies = await self._asend(calls, False)
-            if _any_error(replies):
-                await self.async_sender.close()
-                for sending, replies_to in self._mend(calls, replies):
-                    replies_to += await self._asend(*sending)
+            replies = None
+            if self._is_direct(calls):
+                packets = list(map(self._courier.packer.pack, calls))
+                replies = await self.async_sender(self.routes.default).send(packets, len(calls))
+            if replies is None or _any_error(replies):
+                replies = await self._adrive(self._courier.deliver(calls, replies))
 
-    @property
-    def async_sender(self) -> AsyncSender:
+    def sender(self, node: str) -> Sender:
+        try:
+            return self._senders[node]
+        except KeyError:
+            return self._senders.setdefault(
+                node, Sender(self.address, node, self.settings.store_timeout)
+            )
+
+    def async_sender(self, node: str) -> AsyncSender:
         loop = asyncio.get_running_loop()
-        sender = self._async_senders.get(loop)
-        if sender is None:
+        if loop not in self._async_senders:
             for old in list(self._async_senders):
                 if old.is_closed():
                     self._async_senders.pop(old, None)
-            sender = AsyncSender(self.address.url, self.settings.store_timeout)
-            self._async_senders[loop] = sender
-        return sender
+        senders = self._async_senders.setdefault(loop, {})
+        if node not in senders:
+            senders[node] = AsyncSender(self.address, node, self.settings.store_timeout)
+        return senders[node]
 
-    def _send(self, calls: Sequence[Call], with_source: bool) -> list[Any]:
-        # Packed lazily, so that Redis works on one call while the next is being written.
-        packets = (self._packer.pack(call, with_source=with_source) for call in calls)
-        try:
-            return self.sender.send(packets, len(calls))
-        except CONNECTION_ERRORS as error:
-            return [error] * len(calls)
+    def _is_direct(self, calls: Sequence[Call]) -> bool:
+        """Whether the calls can skip the courier until one fails, which saves microseconds."""
+        if self.routes.is_cluster or self.settings.wait_for_replicas or not calls:
+            return False
+        return type(calls[0]) is not AtNode
 
-    async def _asend(self, calls: Sequence[Call], with_source: bool) -> list[Any]:
-        packets = [self._packer.pack(call, with_source=with_source) for call in calls]
-        try:
-            return await self.async_sender.send(packets, len(calls))
-        except CONNECTION_ERRORS as error:
-            return [error] * len(calls)
+    def _drive(self, delivery: Delivery) -> list[Any]:
+        answers: Any = None
+        while True:
+            try:
+                sending = delivery.send(answers)
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            if sending.pause:
+                time.sleep(sending.pause)
+            answers = self.sender(sending.node).send(sending.packets, sending.size)
 
-    def _mend(
-        self, calls: Sequence[Call], replies: list[Any]
-    ) -> Generator[tuple[_Sending, list[Any]], None, None]:
-        """Repeat the calls that failed, where that may help, and translate the errors left.
-
-        It yields what to send, with a list for the replies.
-        """
-        for with_source, may_help in ((False, _may_replay), (True, _lacks_script)):
-            failed = [n for n, call in enumerate(calls) if may_help(call, replies[n])]
-            if failed:
-                answers: list[Any] = []
-                yield ([calls[n] for n in failed], with_source), answers
-                for number, answer in zip(failed, answers, strict=True):
-                    replies[number] = answer
-        replies[:] = [
-            self.translate(each) if isinstance(each, Exception) else each for each in replies
-        ]
-
-    def translate(self, error: Exception) -> Exception:
-        name, text = self.address.name, str(error).rstrip(".") or "no answer in time"
-        translated: Exception
-        if isinstance(error, exceptions.OutOfMemoryError) or text.startswith("OOM"):
-            translated = StoreFull(
-                f"The store at {name} is at its memory limit, so it takes no new jobs. "
-                "Let workers catch up, purge finished jobs, or raise its maxmemory."
-            )
-        elif text.startswith("NEWERFORMAT"):
-            translated = ConfigurationError(
-                f"The store at {name} holds data in format {text.split()[1]}, and this version "
-                f"of Jobsite reads only up to format {layout.FORMAT}. Upgrade Jobsite."
-            )
-        elif isinstance(error, CONNECTION_ERRORS):
-            translated = StoreUnavailable(
-                f"Cannot reach the store at {name}. {self.address.advice} ({text}.)"
-            )
-        elif _is_not_now(error):
-            translated = StoreUnavailable(f"The store at {name} cannot serve right now: {text}.")
-        else:
-            translated = StoreError(f"The store at {name} refused a call: {text}.")
-        return translated
+    async def _adrive(self, delivery: Delivery) -> list[Any]:
+        answers: Any = None
+        while True:
+            try:
+                sending = delivery.send(answers)
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            if sending.pause:
+                await asyncio.sleep(sending.pause)
+            answers = await self.async_sender(sending.node).send(sending.packets, sending.size)
 
 
 def _any_error(replies: list[Any]) -> bool:
     if len(replies) == 1:
         return isinstance(replies[0], Exception)
     return any(isinstance(reply, Exception) for reply in replies)
-
-
-def _is_not_now(reply: object) -> bool:
-    return isinstance(reply, _NOT_NOW) or (
-        isinstance(reply, exceptions.ResponseError) and str(reply).startswith(_NOT_NOW_CODES)
-    )
-
-
-def _may_replay(call: Call, reply: object) -> bool:
-    if isinstance(reply, CONNECTION_ERRORS):
-        return isinstance(call, tuple) or call.replay
-    return _is_not_now(reply)
-
-
-def _lacks_script(call: Call, reply: object) -> bool:
-    return isinstance(reply, exceptions.NoScriptError)
 
 
 _current: Store | None = None

@@ -1,7 +1,8 @@
 """Sending packed commands over redis-py's connections.
 
 Going around its client saves most of the time that a call takes, and keeps it from repeating a
-command unasked. Both senders give a reply, or the error that Redis answered, for each command.
+command unasked. Both senders give a reply or an error for each command. After an error that
+may be the connection's, they drop all that they have, so that the next try gets a fresh one.
 """
 
 import asyncio
@@ -9,60 +10,97 @@ import os
 import weakref
 from collections.abc import AsyncGenerator, Iterable
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 import redis.asyncio
 from redis.exceptions import ResponseError
 
 from queues.core.errors import ConfigurationError
+from queues.store.address import Address
+from queues.store.faults import CONNECTION_ERRORS, is_not_now
 
 _CONNECTIONS_PER_LOOP = 32
+_SENTINEL_PORT = 26379
 
 
-def connection_pool(library: Any, url: str, **options: Any) -> Any:
+def _connection_pool(library: Any, address: Address, node: str, **options: Any) -> Any:
     """`library` is `redis` or `redis.asyncio`."""
     try:
-        return library.ConnectionPool.from_url(url, protocol=2, driver_info=None, **options)
+        given = library.connection.parse_url(address.url_of(node))
+        sentinels = [urlsplit(f"//{each}") for each in address.sentinels]
+        hosts = [(each.hostname, each.port or _SENTINEL_PORT) for each in sentinels]
     except ValueError as error:
         raise ConfigurationError(f"The REDIS_URL setting is wrong: {error}") from None
+    options = {**given, **options, "protocol": 2, "driver_info": None}
+    if not address.service:
+        return library.ConnectionPool(**options)
+    uses_tls = bool(options.pop("connection_class", None))
+    for name in ("host", "port"):
+        options.pop(name, None)
+    of_sentinels = {
+        **{name: value for name, value in options.items() if name.startswith("ssl_")},
+        **{name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")},
+        # A sentinel that is down must leave time to ask the others.
+        **dict.fromkeys(
+            ("socket_timeout", "socket_connect_timeout"),
+            options["socket_connect_timeout"] / (len(hosts) + 1),
+        ),
+    }
+    manager = library.Sentinel(
+        hosts, sentinel_kwargs={**of_sentinels, "ssl": uses_tls, "protocol": 2, "retry": None}
+    )
+    return library.SentinelConnectionPool(address.service, manager, ssl=uses_tls, **options)
 
 
 class Sender:
     """For any number of threads, each of which borrows a connection for one round trip."""
 
-    def __init__(self, url: str, timeout: float) -> None:
-        self._pool = connection_pool(
-            redis, url, socket_timeout=timeout, socket_connect_timeout=timeout
+    def __init__(self, address: Address, node: str, timeout: float) -> None:
+        self._pool = _connection_pool(
+            redis, address, node, socket_timeout=timeout, socket_connect_timeout=timeout
         )
         self._idle: list[redis.Connection] = []
         _senders.add(self)
 
-    def connect(self) -> redis.Connection:
-        """A new connection, which opens on first use."""
+    def new_connection(self) -> redis.Connection:
+        """Open it with its own `connect` before use: only that asks the sentinels."""
         return self._pool.connection_class(**self._pool.connection_kwargs)  # type: ignore[no-any-return]
 
     def send(self, packets: Iterable[bytes], count: int) -> list[Any]:
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = self.connect()
+            connection = self.new_connection()
+        replies: list[Any] = []
+        is_sound = True
         try:
+            if not connection.is_connected:
+                connection.connect()  # type: ignore[no-untyped-call]
             connection.send_packed_command(packets, check_health=False)  # type: ignore[no-untyped-call]
-            replies = []
             for _ in range(count):
                 try:
                     replies.append(connection.read_response())
                 except ResponseError as error:
                     replies.append(error)
+                    is_sound &= not is_not_now(error)
+        except CONNECTION_ERRORS as error:
+            replies, is_sound = replies + [error] * (count - len(replies)), False
         except BaseException:
             connection.disconnect()  # type: ignore[no-untyped-call]
             raise
-        self._idle.append(connection)
+        if is_sound:
+            self._idle.append(connection)
+        else:
+            self._drop(connection)
         return replies
 
     def close(self) -> None:
+        self._drop()
+
+    def _drop(self, *others: redis.Connection) -> None:
         idle, self._idle = self._idle, []
-        for connection in idle:
+        for connection in (*others, *idle):
             connection.disconnect()  # type: ignore[no-untyped-call]
 
 
@@ -80,17 +118,17 @@ os.register_at_fork(after_in_child=_forget_parents_connections)
 class AsyncSender:
     """For the tasks of one event loop."""
 
-    def __init__(self, url: str, timeout: float) -> None:
+    def __init__(self, address: Address, node: str, timeout: float) -> None:
         # One timeout around a round trip is much cheaper than redis-py's own on every step.
-        self._pool = connection_pool(
-            redis.asyncio, url, socket_timeout=None, socket_connect_timeout=timeout
+        self._pool = _connection_pool(
+            redis.asyncio, address, node, socket_timeout=None, socket_connect_timeout=timeout
         )
         self._timeout = timeout
         self._idle: list[redis.asyncio.Connection] = []
         self._turns = asyncio.Semaphore(_CONNECTIONS_PER_LOOP)
         self._closer: AsyncGenerator[None, None] | None = None
 
-    def connect(self) -> redis.asyncio.Connection:
+    def new_connection(self) -> redis.asyncio.Connection:
         return self._pool.connection_class(**self._pool.connection_kwargs)  # type: ignore[no-any-return]
 
     async def send(self, packets: Iterable[bytes], count: int) -> list[Any]:
@@ -98,20 +136,32 @@ class AsyncSender:
             self._closer = self._close_with_loop()
             await anext(self._closer)
         async with self._turns:
-            connection = self._idle.pop() if self._idle else self.connect()
+            connection = self._idle.pop() if self._idle else self.new_connection()
+            replies: list[Any] = []
             try:
-                replies = await self._round_trip(connection, packets, count)
+                is_sound = await self._round_trip(connection, packets, count, replies)
+            except CONNECTION_ERRORS as error:
+                replies, is_sound = replies + [error] * (count - len(replies)), False
             except BaseException:
                 await connection.disconnect(nowait=True)
                 raise
-            self._idle.append(connection)
+            if is_sound:
+                self._idle.append(connection)
+            else:
+                await self._drop(connection)
             return replies
 
     async def _round_trip(
-        self, connection: redis.asyncio.Connection, packets: Iterable[bytes], count: int
-    ) -> list[Any]:
-        replies: list[Any] = []
+        self,
+        connection: redis.asyncio.Connection,
+        packets: Iterable[bytes],
+        count: int,
+        replies: list[Any],
+    ) -> bool:
+        is_sound = True
         async with asyncio.timeout(self._timeout) as deadline:
+            if not connection.is_connected:
+                await connection.connect()  # type: ignore[no-untyped-call]
             await connection.send_packed_command(packets, check_health=False)
             for number in range(count):
                 if number:
@@ -120,11 +170,12 @@ class AsyncSender:
                     replies.append(await connection.read_response())
                 except ResponseError as error:
                     replies.append(error)
-        return replies
+                    is_sound &= not is_not_now(error)
+        return is_sound
 
-    async def close(self) -> None:
+    async def _drop(self, *others: redis.asyncio.Connection) -> None:
         idle, self._idle = self._idle, []
-        for connection in idle:
+        for connection in (*others, *idle):
             await connection.disconnect(nowait=True)
 
     async def _close_with_loop(self) -> AsyncGenerator[None, None]:
@@ -132,4 +183,4 @@ class AsyncSender:
         try:
             yield
         finally:
-            await self.close()
+            await self._drop()

@@ -59,7 +59,8 @@ def enqueue(jobs: Sequence[PreparedJob], keys: Sequence[str]) -> Operation[dict[
     stand_ins: dict[str, str] = {}
     try:
         if len(jobs) == 1 and not jobs[0].template.depends_on:
-            calls = [ScriptCall(_ENQUEUE, jobs[0].template.queue_name, [new_run(jobs[0], keys[0])])]
+            queue, run = jobs[0].template.queue_name, new_run(jobs[0], keys[0])
+            calls = [ScriptCall(_ENQUEUE, queue, [run], durable=True)]
         else:
             needed = {job.template.depends_on for job in jobs if job.template.depends_on}
             unmet = yield from dependencies.unmet(each for ids in needed for each in ids)
@@ -132,14 +133,14 @@ def _calls(
                 run_payloads.append(payload)
                 continue
             if size > _CALL_BYTES:
-                yield from (ScriptCall(_ENQUEUE, *each) for each in runs.items())
+                yield from (ScriptCall(_ENQUEUE, *each, durable=True) for each in runs.items())
                 runs, size = {}, 0
             run = new_run(job, key, unmet)
             runs.setdefault(template.queue_name, []).append(run)
             open_template = template if is_plain and not run.needs else None
             run_keys, run_payloads = run.keys, run.payloads
             size += len(payload) + _NEED_WEIGHT * len(run.needs or ())
-        yield from (ScriptCall(_ENQUEUE, *each) for each in runs.items())
+        yield from (ScriptCall(_ENQUEUE, *each, durable=True) for each in runs.items())
 
 
 def _owner_id(owner: bytes) -> str:

@@ -2,15 +2,16 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import NoReturn
 
 import redis
 import redis.asyncio
 
-from queues.core.errors import StoreError
 from queues.store import layout
-from queues.store.client import CONNECTION_ERRORS, Store
+from queues.store.client import Store
+from queues.store.faults import CONNECTION_ERRORS
 
 # Sent to a listener each time it has subscribed: anything may have happened before that.
 CONNECTED = "connected"
@@ -18,6 +19,7 @@ CONNECTED = "connected"
 _ERRORS = (*CONNECTION_ERRORS, redis.RedisError)
 _PING_EVERY = 5.0
 _RECONNECT_AFTER = 0.25
+_PAUSE_UNSUBSCRIBED = 0.1
 
 
 async def listen(
@@ -26,10 +28,19 @@ async def listen(
     """Call `on_event(event, queue)` until cancelled, reconnecting as needed."""
     channel = layout.events_channel(store.settings.prefix) + (layout.DUTIES if for_duties else "")
     while True:
-        with contextlib.suppress(*_ERRORS):
-            async with _subscribed(store, channel) as connection:
-                on_event(CONNECTED, "")
-                await _relay(connection, on_event)
+        # In a Cluster, every node hears what any of them publishes.
+        node = store.routes.default
+        connection = store.async_sender(node).new_connection()
+        try:
+            await _subscribe(store, connection, channel)
+            on_event(CONNECTED, "")
+            await _relay(connection, on_event)
+        except CONNECTION_ERRORS:
+            store.routes.distrust(node)
+        except redis.RedisError:
+            await asyncio.sleep(_PING_EVERY)  # refused, most likely by an ACL
+        finally:
+            await connection.disconnect(nowait=True)
         await asyncio.sleep(_RECONNECT_AFTER)
 
 
@@ -50,43 +61,65 @@ async def _relay(
         pinged = message is None
 
 
-@contextlib.asynccontextmanager
-async def _subscribed(store: Store, channel: str) -> AsyncIterator[redis.asyncio.Connection]:
-    connection = store.async_sender.connect()
-    try:
-        async with asyncio.timeout(store.settings.store_timeout):
-            await connection.send_command("SUBSCRIBE", channel, check_health=False)
-            await connection.read_response()
-        yield connection
-    finally:
-        await connection.disconnect(nowait=True)
+async def _subscribe(store: Store, connection: redis.asyncio.Connection, channel: str) -> None:
+    async with asyncio.timeout(store.settings.store_timeout):
+        await connection.connect()  # type: ignore[no-untyped-call]
+        await connection.send_command("SUBSCRIBE", channel, check_health=False)
+        await connection.read_response()
 
 
 @contextlib.contextmanager
-def watch_job(store: Store, key: str) -> Iterator[Callable[[float], object]]:
-    """Gives a function that sleeps that many seconds, or until the awaited job ends."""
-    connection = store.sender.connect()
+def watch_job(store: Store, key: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that sleeps that many seconds, or until the awaited job ends.
+
+    If the subscription fails, it only sleeps: the caller's next look finds out what is wrong.
+    """
+    connection = store.sender(store.routes.default).new_connection()
+    is_subscribed = False
+
+    def pause(seconds: float) -> None:
+        nonlocal is_subscribed
+        if not is_subscribed:
+            time.sleep(min(seconds, _PAUSE_UNSUBSCRIBED))
+            return
+        try:
+            if connection.can_read(seconds):
+                connection.read_response()
+        except _ERRORS:
+            is_subscribed = False
+
     try:
-        connection.send_command("SUBSCRIBE", _job_channel(store, key))  # type: ignore[no-untyped-call]
-        connection.read_response()
-        yield lambda seconds: connection.can_read(seconds) and connection.read_response()
-    except StoreError:
-        raise
-    except _ERRORS as error:
-        raise store.translate(error) from None
+        with contextlib.suppress(*_ERRORS):
+            connection.connect()  # type: ignore[no-untyped-call]
+            connection.send_command("SUBSCRIBE", _job_channel(store, key))  # type: ignore[no-untyped-call]
+            is_subscribed = bool(connection.read_response())
+        yield pause
     finally:
         connection.disconnect()  # type: ignore[no-untyped-call]
 
 
 @contextlib.asynccontextmanager
-async def awatch_job(store: Store, key: str) -> AsyncIterator[Callable[[float], Awaitable[object]]]:
+async def awatch_job(store: Store, key: str) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
+    connection = store.async_sender(store.routes.default).new_connection()
+    is_subscribed = False
+
+    async def pause(seconds: float) -> None:
+        nonlocal is_subscribed
+        if not is_subscribed:
+            await asyncio.sleep(min(seconds, _PAUSE_UNSUBSCRIBED))
+            return
+        try:
+            await connection.read_response(timeout=seconds)
+        except _ERRORS:
+            is_subscribed = False
+
     try:
-        async with _subscribed(store, _job_channel(store, key)) as connection:
-            yield lambda seconds: connection.read_response(timeout=seconds)
-    except StoreError:
-        raise
-    except _ERRORS as error:
-        raise store.translate(error) from None
+        with contextlib.suppress(*_ERRORS):
+            await _subscribe(store, connection, _job_channel(store, key))
+            is_subscribed = True
+        yield pause
+    finally:
+        await connection.disconnect(nowait=True)
 
 
 def _job_channel(store: Store, key: str) -> str:

@@ -1,11 +1,18 @@
 """What a store says of itself: its version, memory and durability."""
 
-from typing import NamedTuple
+import contextlib
+from typing import Any, NamedTuple
 
-from queues.core.errors import ConfigurationError
-from queues.store.calls import Operation
+from queues.core.errors import ConfigurationError, StoreUnavailable
+from queues.store.calls import AtNode, Command, Operation
+from queues.store.routing import node_name
 
 _NEARLY_FULL = 0.9
+_QUESTIONS: list[Command] = [
+    ("PING",),
+    ("INFO", "default"),
+    ("CONFIG", "GET", "appendfsync", "save"),
+]
 
 
 class Health(NamedTuple):
@@ -23,6 +30,11 @@ class Health(NamedTuple):
     @property
     def is_nearly_full(self) -> bool:
         return bool(self.max_memory and (self.used_memory or 0) > _NEARLY_FULL * self.max_memory)
+
+    @property
+    def may_evict(self) -> bool:
+        """The `volatile` policies are harmless, since none of Jobsite's keys has a TTL."""
+        return bool(self.eviction and self.eviction.startswith("allkeys"))
 
     @property
     def durability(self) -> str:
@@ -48,7 +60,7 @@ class Health(NamedTuple):
             raise ConfigurationError(
                 f"Jobsite needs Redis 7.0 or later, or Valkey, not {self.server}."
             )
-        if self.eviction and self.eviction.startswith("allkeys"):
+        if self.may_evict:
             raise ConfigurationError(
                 f"The store's maxmemory-policy is {self.eviction}, so it may throw jobs away. Run "
                 "`CONFIG SET maxmemory-policy noeviction` and put that in its configuration, or "
@@ -57,18 +69,40 @@ class Health(NamedTuple):
 
 
 def read_health() -> Operation[Health]:
-    ping, info, config = yield [
-        ("PING",),
-        ("INFO", "default"),
-        ("CONFIG", "GET", "appendfsync", "save"),
-    ]
+    """Of a Cluster, that of its worst primary."""
+    facts = _facts((yield _QUESTIONS))
+    if facts.get("cluster_enabled") != "1":
+        return _health(facts)
+    (ranges,) = yield [("CLUSTER", "SLOTS")]
+    told = ranges if isinstance(ranges, list) else []
+    found = []
+    for node in {node_name(each[2], "") for each in told if each[2][0]}:
+        with contextlib.suppress(StoreUnavailable):
+            found.append(_health(_facts((yield [AtNode(node, each) for each in _QUESTIONS]))))
+    return max(found, key=_badness, default=_health(facts))
+
+
+def _badness(health: Health) -> tuple[bool, ...]:
+    return (
+        health.may_evict,
+        health.is_nearly_full,
+        not health.append_only,
+        health.fsync != "always",
+    )
+
+
+def _facts(replies: list[Any]) -> dict[str, str]:
+    ping, info, config = replies
     if isinstance(ping, Exception):
         raise ping
     lines = info.decode(errors="replace").splitlines() if isinstance(info, bytes) else []
     facts = dict(line.split(":", 1) for line in lines if ":" in line)
     if isinstance(config, list):
         facts |= {k.decode(): v.decode() for k, v in zip(config[::2], config[1::2], strict=True)}
+    return facts
 
+
+def _health(facts: dict[str, str]) -> Health:
     def number(name: str) -> int | None:
         return int(facts[name]) if name in facts else None
 

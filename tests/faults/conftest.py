@@ -11,3 +11,16 @@ def proxy(store, redis_server, configure):
     with contextlib.closing(FaultyProxy(redis_server.port)) as started:
         configure(redis_url=started.url)
         yield started
+
+
+@pytest.fixture
+def start_topology(tmp_path_factory, configure):
+    """Starts a Cluster or Sentinels, and makes that the store."""
+    with contextlib.ExitStack() as started:
+
+        def start(kind, **options):
+            topology = kind(lambda: tmp_path_factory.mktemp("node"), **options)
+            configure(redis_url=topology.url)
+            return started.enter_context(contextlib.closing(topology))
+
+        yield start

@@ -15,5 +15,5 @@ local reply = change_each(function(key, job)
     return 'cancelled'
   end
 end)
-if any_running then call('PUBLISH', CHANNEL, 'cancel ' .. QUEUE) end
+if any_running then announce('cancel') end
 return reply

@@ -62,7 +62,7 @@ local waiting = first_with(RUN_ORDER) ~= nil
 if waiting and rate and allowance <= 0 then wake_at = min(wake_at, next_rate_opening(rate, period)) end
 -- Other workers may have gone to sleep at the limit, and this one may have no room.
 if waiting and concurrency and allowance > 0 and (request.outcomes[1] or any_reaped) then
-  call('PUBLISH', CHANNEL, 'wake ' .. QUEUE)
+  announce('wake')
 end
 
 if claimed_keys[1] then

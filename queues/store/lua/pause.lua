@@ -5,4 +5,5 @@ if request.pause then
 else
   call('HDEL', CONTROL, 'pause', 'paused_until', 'paused_at')
 end
-return call('PUBLISH', CHANNEL, 'wake ' .. QUEUE)
+announce('wake')
+return 1

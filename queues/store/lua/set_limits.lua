@@ -7,4 +7,5 @@ if request.rate then
 else
   call('ZREMRANGEBYLEX', INDEX, '[' .. RATE_LOG, '(' .. RATE_LOG .. '\255')
 end
-return call('PUBLISH', CHANNEL, 'wake ' .. QUEUE)
+announce('wake')
+return 1

@@ -20,6 +20,11 @@ local function whole(number)
   return string.format('%d', number)
 end
 
+-- Listeners also poll, so a user who may not publish is no reason to stop halfway.
+local function announce(event, audience)
+  redis.pcall('PUBLISH', CHANNEL .. (audience or ''), event .. ' ' .. QUEUE)
+end
+
 -- Runs a command on a list of any length. The slices are even, so pairs stay together.
 local function call_sliced(command, key, list)
   local count = #list

@@ -124,7 +124,7 @@ local function wind_up(key, extra, event)
   uniques_released[#uniques_released + 1] = extra.unique
   if extra.awaited then
     extra.awaited = nil
-    call('PUBLISH', CHANNEL .. ':' .. key, event)
+    redis.pcall('PUBLISH', CHANNEL .. ':' .. key, event)
   end
 end
 
@@ -172,7 +172,7 @@ local function flush()
   call_sliced('ZREM', INDEX, removed)
   -- A worker sleeps only when it has seen the queue empty, and only until the next due job.
   if (any_queued and not first_with(RUN_ORDER)) or (soonest_due and soonest_due < (next_due() or math.huge)) then
-    call('PUBLISH', CHANNEL, 'wake ' .. QUEUE)
+    announce('wake')
   end
   call_sliced('ZADD', INDEX, added)
   call_sliced('HSET', RECORDS, saved)
@@ -184,7 +184,7 @@ local function flush()
   end
   if feed_events[1] then
     call('XADD', FEED, '*', whole(now), pack(feed_events))
-    call('PUBLISH', CHANNEL .. DUTIES, 'feed ' .. QUEUE)
+    announce('feed', DUTIES)
     feed_events = {}
   end
   added, removed, saved, details_set, details_removed = {}, {}, {}, {}, {}

@@ -18,5 +18,5 @@ end
 -- Makes the schedulers read the queue's schedules again.
 local function announce_schedules()
   call('HSET', CONTROL, 'schedules_changed_at', whole(now))
-  call('PUBLISH', CHANNEL .. DUTIES, 'schedules ' .. QUEUE)
+  announce('schedules', DUTIES)
 end

@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Options for `up` or pytest, as in: make run ARGS="--port 8001 --import shop.tasks"
 ARGS ?=
 
-.PHONY: run demo test benchmark setup check requirements
+.PHONY: run demo test test-faults benchmark setup check requirements
 
 run: setup
 	@exec $(BIN)/jobsite up --import examples.first_job $(ARGS)
@@ -14,7 +14,11 @@ demo: setup
 
 test: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install_browser
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --ignore tests/faults $(ARGS)
+
+# Failovers, broken links and a chaos run: slower than the rest.
+test-faults: $(VENV)/.dev
+	$(BIN)/pytest tests/faults $(ARGS)
 
 benchmark: setup
 	@exec $(BIN)/python -m benchmarks $(ARGS)

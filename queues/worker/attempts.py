@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from typing import Any, Literal
 
@@ -80,6 +80,7 @@ class Attempt:
     # Set while the job's own code runs. It returns False if it has to be called again later.
     interrupt: Callable[["Attempt"], bool] | None = None
     thread = 0
+    handed_off: Collection[object] = ()  # work that an async job has running in threads
     was_interrupted = False
     has_ended = False
     started_at = 0.0

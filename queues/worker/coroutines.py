@@ -4,10 +4,39 @@ import asyncio
 import contextlib
 import contextvars
 from collections import deque
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any
+
+import uvloop
 
 from queues.worker import database
-from queues.worker.attempts import Attempt
+from queues.worker.attempts import Attempt, current_attempt
 from queues.worker.deadlines import Deadlines
+
+
+class _JobLoop(uvloop.Loop):
+    """Notes what jobs hand to threads, since cancelling a job does not stop that."""
+
+    threads: Executor
+
+    def run_in_executor(  # type: ignore[override]
+        self, executor: Executor | None, func: Callable[..., Any], *args: Any
+    ) -> asyncio.Future[Any]:
+        work = (executor or self.threads).submit(func, *args)
+        if attempt := current_attempt.get():
+            handed_off: set[Future[Any]] = vars(attempt).setdefault("handed_off", set())
+            handed_off.add(work)
+            work.add_done_callback(handed_off.discard)
+        return asyncio.wrap_future(work, loop=self)
+
+
+def run_job_loop(main: Coroutine[Any, Any, None], concurrency: int) -> None:
+    loop = _JobLoop()
+    # A thread for each job that may want one; asyncio's own pool has only a handful.
+    loop.threads = ThreadPoolExecutor(max(concurrency, 32))
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(main)
 
 
 class LoopLane:
@@ -48,7 +77,11 @@ class LoopLane:
             outcomes = attempt.raised(exception)
         else:
             outcomes = attempt.returned(result)
-        attempt.interrupt, attempt.has_ended = None, True
+        attempt.interrupt = None
+        # If these do not end either, the job's deadline costs the process, as for a `def` job.
+        while attempt.stop_reason and attempt.handed_off:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        attempt.has_ended = True
         if attempt.timeout or attempt.stop_reason:
             self._deadlines.end(attempt)
         if database.any_opened:

@@ -13,13 +13,12 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-import uvloop
-
 from queues.core.errors import JobsiteError
 from queues.store import events, get_store, registry
 from queues.worker import loading, processes
 from queues.worker.attempts import LOOP, THREADS
 from queues.worker.board import Board, Gauge
+from queues.worker.coroutines import run_job_loop
 from queues.worker.deadlines import Deadlines
 from queues.worker.messages import Drain, Isolate, Start
 from queues.worker.pump import Pump
@@ -167,7 +166,7 @@ def main() -> None:
     start, connection = loading.start_child()
     # What is loaded by now lives for good, and the collector need not walk it again.
     gc.freeze()
-    uvloop.run(_serve(start, connection, board))
+    run_job_loop(_serve(start, connection, board), start.options.concurrency)
 
 
 if __name__ == "__main__":

@@ -4,14 +4,12 @@ import asyncio
 import socket
 import time
 
-import uvloop
-
 from queues.core import outcomes
 from queues.declaring import known_tasks
 from queues.worker import loading, processes
 from queues.worker.attempts import Attempt, Outbox
 from queues.worker.batches import BatchAttempt
-from queues.worker.coroutines import LoopLane
+from queues.worker.coroutines import LoopLane, run_job_loop
 from queues.worker.deadlines import Deadlines
 from queues.worker.messages import Ended, News, Run, Start, Stop
 from queues.worker.threads import ThreadLane
@@ -55,4 +53,4 @@ async def _keep_stopping(deadlines: Deadlines) -> None:
 
 
 if __name__ == "__main__":
-    uvloop.run(serve(*loading.start_child()))
+    run_job_loop(serve(*loading.start_child()), concurrency=1)

@@ -252,3 +252,11 @@ def leak(megabytes):
     _leaked.append(os.urandom(2**20) * megabytes)
     time.sleep(0.05)
     return os.getpid()
+
+
+@task
+async def block_in_thread(folder, how):
+    from asgiref.sync import sync_to_async
+
+    in_thread = asyncio.to_thread if how == "to_thread" else lambda f, *a: sync_to_async(f)(*a)
+    await in_thread(block.func, folder, "sleep")

@@ -26,10 +26,13 @@ def test_a_timeout_stops_python_code_and_spares_the_process(store, start_worker,
     assert tasks.process_id.enqueue().wait(10) == before
 
 
-@pytest.mark.parametrize("how", ["sleep", "socket", "program", "native loop"])
+@pytest.mark.parametrize(
+    "how", ["sleep", "socket", "program", "native loop", "to_thread", "sync_to_async"]
+)
 def test_a_timeout_kills_what_will_not_stop_before_the_retry(store, start_worker, folder, how):
     start_worker()
-    job = tasks.block.using(timeout=0.2, retries=1, backoff=0).enqueue(folder, how)
+    block = tasks.block_in_thread if "_" in how else tasks.block
+    job = block.using(timeout=0.2, retries=1, backoff=0).enqueue(folder, how)
     per_attempt = 2 if how == "program" else 1
     pids = eventually(lambda: len(noted(folder)) > per_attempt and noted(folder))
     assert not any(is_running(int(pid)) for pid in pids[:per_attempt])

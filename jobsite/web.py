@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from queues.core.errors import ConfigurationError
+
+_H2C_OFFER = b"\r\nUpgrade: h2c\r\n"
 
 
 def listen(host: str, port: int, option: str) -> socket.socket:
@@ -24,12 +27,24 @@ def listen(host: str, port: int, option: str) -> socket.socket:
         raise ConfigurationError(f"{problem}. Choose another with {option}.") from None
 
 
+class _Http(HttpToolsProtocol):
+    """Java's HttpClient offers HTTP/2 with each request, and httptools then drops the body."""
+
+    def data_received(self, data: bytes) -> None:
+        offer = data.find(_H2C_OFFER)
+        is_in_head = offer >= 0 and data.find(b"\r\n\r\n", 0, offer + 2) < 0
+        if is_in_head and (not self.cycle or self.cycle.response_complete):
+            data = data.replace(_H2C_OFFER, b"\r\n", 1)
+        super().data_received(data)
+
+
 class WebServer(uvicorn.Server):
     def __init__(self, application: Any, **options: Any) -> None:
         super().__init__(
             uvicorn.Config(
                 application,
                 lifespan="off",
+                http=_Http,
                 ws="websockets-sansio",
                 log_level="warning",
                 access_log=False,

@@ -1,6 +1,7 @@
 """Settings: Django's `JOBSITE` dict, then `JOBSITE_*` in the environment, then the defaults."""
 
 import difflib
+import ipaddress
 import os
 import re
 import sys
@@ -47,11 +48,19 @@ class Settings(msgspec.Struct, frozen=True, rename="upper"):
     max_result: Size = 16 * limits.MIB
     secret_words: tuple[str, ...] = DEFAULT_SECRET_WORDS
 
+    yerbie_lease: Annotated[float, msgspec.Meta(ge=0.01, le=_DAY)] = 10
+    yerbie_trusted_networks: tuple[str, ...] = ()
+
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w.:-]{1,100}", self.prefix, re.ASCII):
             raise ValueError("PREFIX takes 1 to 100 letters, digits and the marks _ . : -")
         if self.log_level.lower() not in LEVELS:
             raise ValueError("LOG_LEVEL must be trace, debug, info, warning or error")
+        for network in self.yerbie_trusted_networks:
+            try:
+                ipaddress.ip_network(network, strict=False)
+            except ValueError as error:
+                raise ValueError(f"YERBIE_TRUSTED_NETWORKS: {error}") from None
         # Fixed now, because a task or a script may change directory later.
         msgspec.structs.force_setattr(self, "home", str(Path(self.home).expanduser().absolute()))
 

@@ -198,16 +198,18 @@ def _declare(
         raise InvalidInput(f"{func.__qualname__} is a generator, so calling it would run nothing.")
     if not isinstance(unique, bool):
         raise InvalidInput("In @task, unique is True or False. Give a key with .using(unique=...).")
+    aliases = [aliases] if isinstance(aliases, str) else list(aliases)
+    if names.check_queue_name(queue_name).startswith(names.YERBIE):
+        # Yerbie's jobs name no task, so they are filed under their queue's name.
+        aliases.append(queue_name)
     spec = TaskSpec(
         name=names.check_task_name(_import_path(func) if name is None else name),
-        queue_name=names.check_queue_name(queue_name),
+        queue_name=queue_name,
         priority=check_priority(priority),
         policy=Policy.checked(retries, backoff, timeout),
         parameters=_job_parameters(func, takes_context, batch),
         unique=unique,
-        aliases=tuple(
-            map(names.check_task_name, [aliases] if isinstance(aliases, str) else aliases)
-        ),
+        aliases=tuple(map(names.check_task_name, aliases)),
         doc=(inspect.getdoc(func) or "").partition("\n\n")[0][:500],
     )
     declared: Task[..., Any] = Task(func, spec)
@@ -247,9 +249,10 @@ def _register(declared: Task[..., Any]) -> None:
         other = known_tasks.get(each)
         # One module may well be imported twice: as `__main__`, and by its name.
         if other and _import_path(other.func) != _import_path(func):
-            raise InvalidInput(
-                f"{_import_path(func)} cannot be named {each}: {_import_path(other.func)} is."
-            )
+            path, rival = _import_path(func), _import_path(other.func)
+            if each.startswith(names.YERBIE):
+                raise InvalidInput(f"{path} cannot take the jobs of {each}: {rival} does.")
+            raise InvalidInput(f"{path} cannot be named {each}: {rival} is.")
         known_tasks[each] = declared
 
 

@@ -132,6 +132,7 @@ class JobTemplate(msgspec.Struct, frozen=True, gc=False):
     unique: str | bool = False  # a key, or True for one made from the arguments
     depends_on: tuple[str, ...] = ()
     schedule: str = ""
+    sent_delay: float = 0
 
     def using(
         self,

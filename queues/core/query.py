@@ -27,6 +27,7 @@ class JobQuery(msgspec.Struct, frozen=True, omit_defaults=True):
     errors: tuple[str, ...] = ()  # parts of the error line
     workers: tuple[str, ...] = ()  # the worker that runs the job, or ran it last
     deleted_by: tuple[str, ...] = ()  # ids of actions
+    uniques: tuple[str, ...] = ()  # unique keys, which Yerbie's tokens are; letter case matters
     since: int | None = None  # the job entered its state at or after this instant
     until: int | None = None  # and before this one
     arguments: tuple[tuple[str, str], ...] = ()  # (name, value), at any depth
@@ -45,7 +46,7 @@ class JobQuery(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def reads_arguments(self) -> bool:
         """Whether the answer tells something about payloads, which takes a permission."""
-        return bool(self.arguments or self.words)
+        return bool(self.arguments or self.words or self.uniques)
 
     def has_queue(self, name: str) -> bool:
         if self.only_queues is not None and name not in self.only_queues:
@@ -85,6 +86,7 @@ class JobQuery(msgspec.Struct, frozen=True, omit_defaults=True):
             and (self.since is None or record.changed_at >= self.since)
             and (self.until is None or record.changed_at < self.until)
             and (not self.groups or is_among(extra.fingerprint, self.groups))
+            and (not self.uniques or extra.unique.removeprefix(f"{record.task} ") in self.uniques)
             and (not self.kinds or is_among(extra.kind, self.kinds))
             and (not self.deleted_by or is_among(extra.deleted_by, self.deleted_by))
             and (

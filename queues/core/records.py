@@ -34,6 +34,7 @@ class Extra(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     blocked_by: str = ""  # the id of a dependency that failed, was cancelled or is gone
     followed: bool = False  # other jobs depend on it
     schedule: str = ""  # the recurring schedule that made it
+    sent_delay: int | float = 0  # the delaySeconds of a Yerbie client, which gets it back
     progress: float | None = None
     log_size: int = 0
     ended: int = 0  # the last attempt that has an `AttemptEnd`

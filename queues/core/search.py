@@ -20,6 +20,7 @@ KEYWORDS = {
     "kind": "kinds",
     "group": "groups",
     "worker": "workers",
+    "unique": "uniques",
     "action": "deleted_by",
 }
 TIME_KEYWORDS = ("day", "since", "until")

@@ -12,7 +12,7 @@ from queues.duties.alarms import Alarms
 from queues.duties.feeds import FeedConsumer
 from queues.duties.scheduler import Scheduler
 from queues.duties.trouble import carrying_on
-from queues.store import Store, dependencies, get_store, layout, registry, retention
+from queues.store import Store, dependencies, get_store, layout, registry, retention, yerbie
 from queues.store.feed import Event
 
 _RETENTION_EVERY = 5.0
@@ -50,6 +50,8 @@ class Duties:
                 while await self._store.arun(retention.enforce_retention(self._store.settings)):
                     pass
                 await self._store.arun(registry.forget_dead_workers())
+            with carrying_on("Upkeep of Yerbie's queues"):
+                await self._store.arun(yerbie.keep_up(self._store.settings))
             await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))
 
 

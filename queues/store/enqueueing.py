@@ -112,6 +112,7 @@ def new_run(job: PreparedJob, key: str, unmet: Collection[str] = ()) -> Run:
         unique=job.unique,
         waits=bool(run.needs),
         schedule=template.schedule,
+        sent_delay=template.sent_delay,
     )
     return run
 

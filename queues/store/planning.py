@@ -55,7 +55,7 @@ def plan(
 
 def sieve(query: JobQuery) -> dict[str, list[str]]:
     """Text that a stored job has to contain if it matches, for lua/scan.lua."""
-    choices = (query.tasks, query.groups, query.kinds, query.errors, query.workers)
+    choices = (query.tasks, query.groups, query.kinds, query.errors, query.workers, query.uniques)
     return {
         "in_record": _needles([values[0] for values in choices if len(values) == 1]),
         "in_payload": _needles([text for pair in query.arguments for text in reversed(pair)]),

@@ -5,7 +5,7 @@ import re
 from functools import cache, cached_property
 from pathlib import Path
 
-from queues.core import failures, limits, names, records, strict_json
+from queues.core import failures, limits, names, records, strict_json, yerbie
 from queues.core.figures import BUCKETS_PER_DOUBLING
 from queues.core.payload import PREVIEW_MARK
 from queues.store import layout
@@ -83,6 +83,7 @@ def _constants() -> dict[str, str]:
         "FOREVER": layout.FOREVER,
         "DEPENDANTS_FEED": layout.DEPENDANTS_FEED,
         "DUTIES": layout.DUTIES,
+        "YERBIE_HOLDER": yerbie.HOLDER,
         "LOG_PAGE": layout.LOG_PAGE,
         "KEY_LENGTH": names.KEY_LENGTH,
         "TOP_PRIORITY": limits.PRIORITY,

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import CommandError, CommandParser
 
-from jobsite import home, welcome
+from jobsite import home, welcome, yerbie
 from jobsite.demo import sandbox
 from jobsite.services import Service, start_embedded_store
 from jobsite.web import WebServer, listen
@@ -29,6 +29,11 @@ class Command(JobsiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument(
+            yerbie.OPTION,
+            type=int,
+            help=f"default: {yerbie.USUAL_PORT} if that is free, and none in the demo",
+        )
         add_import_option(parser)
         parser.add_argument("--no-worker", action="store_true", help="run no jobs")
         parser.add_argument(
@@ -43,7 +48,11 @@ class Command(JobsiteCommand):
             raise CommandError("The demo runs only its own tasks, so it takes no --import.")
         store = get_store()
         folder = Path(store.settings.home)
-        with home.occupy(folder), listen(_HOST, options["port"], "--port") as listener:
+        with (
+            home.occupy(folder),
+            listen(_HOST, options["port"], "--port") as listener,
+            _listen_for_yerbie(options["yerbie_port"], demo) or contextlib.nullcontext() as second,
+        ):
             # On the first run, there was none yet when the settings were read.
             settings.SECRET_KEY = home.secret_key(folder)
             store_command = None if store.settings.redis_url else embedded.server_command(folder)
@@ -51,9 +60,16 @@ class Command(JobsiteCommand):
             link = f"http://{_HOST}:{listener.getsockname()[1]}{welcome.new_link_path()}"
             imports = [sandbox.TASKS] if demo else _with_local_tasks(options["imports"])
             worker_command = None if options["no_worker"] else _worker_command(imports)
-            uvloop.run(_run(listener, link, store_command, worker_command, demo))
+            uvloop.run(_run(listener, second, link, store_command, worker_command, demo))
         fate = "The demo's data is thrown away" if demo else f"Its data is in {folder}"
         narration.say(f"Jobsite has stopped. {fate}.")
+
+
+def _listen_for_yerbie(port: int | None, demo: bool) -> socket.socket | None:
+    if port is not None:
+        return listen(_HOST, port, yerbie.OPTION)
+    # The demo must not take real clients' jobs, and throw them away.
+    return None if demo else yerbie.listen_if_free(_HOST, yerbie.USUAL_PORT)
 
 
 def _with_local_tasks(imports: list[str]) -> list[str]:
@@ -66,6 +82,7 @@ def _worker_command(imports: list[str]) -> list[str]:
 
 async def _run(
     listener: socket.socket,
+    yerbie_listener: socket.socket | None,
     link: str,
     store_command: list[str] | None,
     worker_command: list[str] | None,
@@ -99,6 +116,11 @@ async def _run(
         keep_duties()
         web = WebServer(application)
         started.push_async_callback(_stop_web, web, asyncio.create_task(web.serve([listener])))
+        if yerbie_listener:
+            port = yerbie.server_for(yerbie_listener)
+            serving = asyncio.create_task(port.serve([yerbie_listener]))
+            started.push_async_callback(_stop_web, port, serving)
+            narration.say(yerbie.describe(yerbie_listener))
         if not worker_command:
             narration.say(f"Store: {condition.describe(store.address.name)}")
         print(f"\nJobsite is up. This link signs you in, once:\n\n    {link}\n", flush=True)

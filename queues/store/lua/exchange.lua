@@ -36,7 +36,9 @@ end)
 
 for_each_held(request.outcomes, function(key, job, outcome)
   finished_holders[job[HOLDER]] = true
-  settle(key, job, outcome[3], outcome[4], outcome[5], outcome[6], outcome[7])
+  -- Whoever has no token has not timed the attempt either.
+  local run_time = outcome[2] == 0 and now - job[STARTED_AT] or outcome[4]
+  settle(key, job, outcome[3], run_time, outcome[5], outcome[6], outcome[7])
 end)
 
 local lease_end = whole(now + request.lease)

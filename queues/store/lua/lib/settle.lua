@@ -29,9 +29,11 @@ end
 local function settle_lost(key, job)
   job[RUN_TIME] = now - job[STARTED_AT]
   local extra = record_end(key, job, 'lost', LOST_ERROR, {LOST_LINE, LOST_KIND, LOST_FINGERPRINT})
+  -- A Yerbie client that lets a job go says nothing about whether the job crashes processes.
+  if string.find(job[HOLDER], YERBIE_HOLDER, 1, true) ~= 1 then extra.alone = true end
   -- Without its holder, a late outcome cannot be mistaken for the replay of an accepted one.
   job[HOLDER] = ''
-  extra.losses, extra.alone = (extra.losses or 0) + 1, true
+  extra.losses = (extra.losses or 0) + 1
   if extra.losses >= request.max_deliveries then
     enter(key, job, 'failure')
     return 'failure'

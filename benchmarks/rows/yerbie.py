@@ -1,0 +1,117 @@
+"""Yerbie's whole cycle over HTTP: each connection schedules, reserves and finishes in turn."""
+
+import asyncio
+import contextlib
+import itertools
+import socket
+import sys
+import time
+from collections.abc import Generator, Iterator
+from functools import partial
+from typing import Any
+
+import uvloop
+
+from benchmarks.drivers.common import ARGUMENT
+from benchmarks.harness import Harness
+from benchmarks.processes import PATIENCE, BenchmarkError, Process, free_port
+from benchmarks.report import RATE, Table, rate_table
+from benchmarks.systems import EMBEDDED, JOBSITE, System
+from queues.core import strict_json
+
+_CONNECTIONS = 64
+_VIEW = "Django view"
+_POST = b"POST /jobs/%b HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: %d\r\n\r\n%b"
+# By name: the label, the kind of server, the system whose store it uses, and the jobs to time.
+_SERVERS = {
+    JOBSITE.name: (JOBSITE.label, "port", JOBSITE, 15_000),
+    EMBEDDED.name: (EMBEDDED.label, "port", EMBEDDED, 10_000),
+    "django-view": (_VIEW, "view", JOBSITE, 400),
+    "bare-django-view": (f"{_VIEW} without middleware", "bare-view", JOBSITE, 800),
+}
+
+
+def whole_cycle(harness: Harness) -> Table:
+    trials = {
+        label: partial(_rate, harness, *setup)
+        for name, (label, *setup) in _SERVERS.items()
+        if harness.wants(name)
+    }
+    table = rate_table(f"Yerbie requests, {_CONNECTIONS} connections", harness.rounds(trials), JOBSITE)
+    table.note = "A job takes three requests. The views call the same store operations."
+    table.ratio(JOBSITE.label, _VIEW, RATE, "at least", 25)
+    return table
+
+
+def _rate(harness: Harness, kind: str, system: System, jobs: int) -> float:
+    harness.server(embedded=system.embedded).flush()
+    port, count = free_port(), harness.scaled(jobs)
+    command = [sys.executable, "-m", "benchmarks.drivers.yerbie_app", kind, str(port)]
+    with Process(command, harness.variables(system)) as server:
+        server.wait_until(lambda: _accepts(port), "listen")
+        uvloop.run(_cycle(port, count // 10))
+        return 3 * count / uvloop.run(_cycle(port, count))
+
+
+def _accepts(port: int) -> bool:
+    with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+async def _cycle(port: int, count: int) -> float:
+    """The seconds that `count` jobs took. Every one has to be reported finished, once."""
+    loop, numbers = asyncio.get_running_loop(), iter(range(count))
+    finished: list[str] = []
+    clients = [_Client(_calls(numbers, finished)) for _ in range(_CONNECTIONS)]
+    for client in clients:
+        await loop.create_connection(itertools.repeat(client).__next__, "127.0.0.1", port)
+    start = time.perf_counter()
+    for client in clients:
+        client.go_on(None)
+    await asyncio.wait_for(asyncio.gather(*(client.done for client in clients)), PATIENCE)
+    seconds = time.perf_counter() - start
+    if sorted(finished, key=str) != sorted(map(str, range(count))):
+        raise BenchmarkError(f"Of {count} jobs, {len(set(finished))} were finished.")
+    return seconds
+
+
+def _calls(numbers: Iterator[int], finished: list[str]) -> Generator[bytes, Any, None]:
+    for number in numbers:
+        body = strict_json.encode({"jobData": ARGUMENT, "queue": "q", "jobToken": str(number)})
+        yield _POST % (b"schedule", len(body), body)
+        job = yield _POST % (b"reserve/q", 0, b"")
+        if job["jobData"] != ARGUMENT:
+            raise BenchmarkError(f"Reserving gave {job}.")
+        answer = yield _POST % (b"finished/" + job["jobToken"].encode(), 0, b"")
+        finished.append(answer["jobToken"])
+
+
+class _Client(asyncio.Protocol):
+    """Far lighter than an HTTP library, since it shares the cores with what it measures."""
+
+    def __init__(self, calls: Generator[bytes, Any, None]) -> None:
+        self._calls, self._received = calls, b""
+        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        self._received += data
+        head, _, body = self._received.partition(b"\r\n\r\n")
+        if body and not head.startswith(b"HTTP/1.1 200"):
+            self._transport.close()
+            self.done.set_exception(BenchmarkError(f"The server answered {self._received!r}"))
+        elif body.endswith(b"}") or body.endswith(b"\r\n0\r\n\r\n"):
+            self._received = b""
+            self.go_on(strict_json.decode(body[body.index(b"{") : body.rindex(b"}") + 1]))
+
+    def go_on(self, answer: object) -> None:
+        try:
+            self._transport.write(self._calls.send(answer))
+        except StopIteration:
+            self._transport.close()
+            self.done.set_result(None)
+        except BenchmarkError as error:
+            self.done.set_exception(error)

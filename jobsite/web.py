@@ -27,6 +27,11 @@ def listen(host: str, port: int, option: str) -> socket.socket:
         raise ConfigurationError(f"{problem}. Choose another with {option}.") from None
 
 
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
 class _Http(HttpToolsProtocol):
     """Java's HttpClient offers HTTP/2 with each request, and httptools then drops the body."""
 

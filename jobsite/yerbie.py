@@ -1,9 +1,12 @@
 """The Yerbie port of `up` and `serve`."""
 
+import asyncio
+import contextlib
 import ipaddress
 import socket
+from collections.abc import AsyncIterator
 
-from jobsite.web import WebServer, listen
+from jobsite.web import WebServer, listen, url_of
 from queues.core.errors import ConfigurationError
 from queues.worker import narration
 from queues.yerbie import YerbieApplication
@@ -27,6 +30,16 @@ def server_for(listener: socket.socket) -> WebServer:
     return WebServer(YerbieApplication(open_on_loopback=is_local), timeout_keep_alive=3600)
 
 
-def describe(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"Yerbie: http://{f'[{host}]' if ':' in host else host}:{port}"
+@contextlib.asynccontextmanager
+async def serving(listener: socket.socket | None) -> AsyncIterator[None]:
+    if listener is None:
+        yield
+        return
+    server = server_for(listener)
+    running = asyncio.create_task(server.serve([listener]))
+    narration.say(f"Yerbie: {url_of(listener)}")
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await running

@@ -4,6 +4,7 @@ Serves Yerbie's calls from Jobsite's port, or from Django views that use the sam
 """
 
 import os
+import secrets
 import sys
 from typing import Any
 
@@ -25,7 +26,8 @@ from queues.yerbie import wire
 
 
 def _json(answer: object) -> HttpResponse:
-    return HttpResponse(strict_json.encode(answer), content_type="application/json")
+    body = strict_json.encode(answer)
+    return HttpResponse(body, "application/json", headers={"Content-Length": len(body)})
 
 
 @csrf_exempt
@@ -48,7 +50,8 @@ async def reserve(request: HttpRequest, name: str) -> HttpResponse:
 async def finished(request: HttpRequest, token: str) -> HttpResponse:
     store = get_store()
     (place,) = await store.arun(calls.locate([token]))
-    done = place and await store.arun(calls.finish(store.settings, place[0], [place[1]]))
+    assert place
+    done = await store.arun(calls.finish(store.settings, place[0], [place[1]]))
     return _json({"jobToken": token if done else None})
 
 
@@ -62,7 +65,7 @@ urlpatterns: list[Any] = [
 def main(kind: str, port: str) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "jobsite.settings"
     django.setup()
-    settings.ROOT_URLCONF = __name__
+    settings.ROOT_URLCONF, settings.SECRET_KEY = __name__, secrets.token_hex()
     if kind == "bare-view":
         settings.MIDDLEWARE = []
     listener = listen("127.0.0.1", int(port), "PORT")

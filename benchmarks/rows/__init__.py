@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from benchmarks.harness import Harness
 from benchmarks.report import Table
-from benchmarks.rows import enqueueing, latency, memory, running
+from benchmarks.rows import enqueueing, latency, memory, running, yerbie
 
 ROWS: dict[str, Callable[[Harness], Table]] = {
     "run": running.run_jobs,
@@ -13,4 +13,5 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "latency": latency.when_idle,
     "lateness": latency.when_delayed,
     "memory": memory.bytes_per_job,
+    "yerbie": yerbie.whole_cycle,
 }

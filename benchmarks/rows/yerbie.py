@@ -33,11 +33,13 @@ _SERVERS = {
 
 def whole_cycle(harness: Harness) -> Table:
     trials = {
-        label: partial(_rate, harness, *setup)
-        for name, (label, *setup) in _SERVERS.items()
+        label: partial(_rate, harness, kind, system, jobs)
+        for name, (label, kind, system, jobs) in _SERVERS.items()
         if harness.wants(name)
     }
-    table = rate_table(f"Yerbie requests, {_CONNECTIONS} connections", harness.rounds(trials), JOBSITE)
+    table = rate_table(
+        f"Yerbie requests, {_CONNECTIONS} connections", harness.rounds(trials), JOBSITE
+    )
     table.note = "A job takes three requests. The views call the same store operations."
     table.ratio(JOBSITE.label, _VIEW, RATE, "at least", 25)
     return table
@@ -103,9 +105,9 @@ class _Client(asyncio.Protocol):
         if body and not head.startswith(b"HTTP/1.1 200"):
             self._transport.close()
             self.done.set_exception(BenchmarkError(f"The server answered {self._received!r}"))
-        elif body.endswith(b"}") or body.endswith(b"\r\n0\r\n\r\n"):
+        elif body.endswith(b"}"):
             self._received = b""
-            self.go_on(strict_json.decode(body[body.index(b"{") : body.rindex(b"}") + 1]))
+            self.go_on(strict_json.decode(body))
 
     def go_on(self, answer: object) -> None:
         try:

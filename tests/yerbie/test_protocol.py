@@ -113,7 +113,9 @@ def test_an_unfinished_job_goes_to_the_back_and_is_lost_after_five_deliveries(po
     (lost,) = eventually(lambda: store.run(keep_up(store.settings)) or find("kind:lost"))
     assert (lost.record.attempts, port.reserve()) == (5, NOTHING)
 
-    assert store.run(changing.change_jobs(changing.Change("retry"), [(lost.queue_name, lost.key)])).changed
+    assert store.run(
+        changing.change_jobs(changing.Change("retry"), [(lost.queue_name, lost.key)])
+    ).changed
     assert port.reserve()["jobToken"] == "T"
 
 
@@ -212,3 +214,11 @@ def test_a_port_in_use_stops_up_only_if_it_was_asked_for(run, tmp_path, capsys):
     message = f"Port {number} is already in use. Choose another with --yerbie-port."
     assert message in up.output
     assert message in capsys.readouterr().out
+
+
+def test_serve_opens_the_port_only_when_asked(start_serve):
+    closed, opened = start_serve(), start_serve("--yerbie-port", "0")
+    port = Client(int(opened.expect(r"Yerbie: http://127\.0\.0\.1:(\d+)")[1]))
+    port.schedule("T")
+    assert (closed.stop(), opened.stop()) == (0, 0)
+    assert "Yerbie" not in closed.output

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import os
 import signal
 import socket
@@ -11,8 +12,8 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from jobsite import deployment
-from jobsite.web import WebServer, listen
+from jobsite import deployment, yerbie
+from jobsite.web import WebServer, listen, url_of
 from queues.actions.background import keep_duties
 from queues.management.base import JobsiteCommand
 from queues.store import get_store, health
@@ -43,6 +44,8 @@ class Command(JobsiteCommand):
             action="store_true",
             help="the proxy cuts the path of JOBSITE_PUBLIC_URL off each request",
         )
+        parser.add_argument(yerbie.OPTION, type=int, help="also speak Yerbie's protocol, there")
+        parser.add_argument("--yerbie-host", help="default: as --host")
 
     def handle(self, *args: Any, **options: Any) -> None:
         _check_secret_key()
@@ -51,10 +54,19 @@ class Command(JobsiteCommand):
         condition = store.run(health.read_health())
         condition.check()
         _check_database()
-        with listen(options["host"], options["port"], "--port") as listener:
+        with (
+            listen(options["host"], options["port"], "--port") as listener,
+            _listen_for_yerbie(options) or contextlib.nullcontext() as yerbie_listener,
+        ):
             narration.say(f"Store: {condition.describe(store.address.name)}")
-            uvloop.run(_run(listener, options))
+            uvloop.run(_run(listener, yerbie_listener, options))
         narration.say("Jobsite has stopped.")
+
+
+def _listen_for_yerbie(options: dict[str, Any]) -> socket.socket | None:
+    if options["yerbie_port"] is None:
+        return None
+    return listen(options["yerbie_host"] or options["host"], options["yerbie_port"], yerbie.OPTION)
 
 
 def _check_secret_key() -> None:
@@ -78,7 +90,9 @@ def _check_database() -> None:
         raise CommandError("The database is not up to date. Run `jobsite migrate` first.")
 
 
-async def _run(listener: socket.socket, options: dict[str, Any]) -> None:
+async def _run(
+    listener: socket.socket, yerbie_listener: socket.socket | None, options: dict[str, Any]
+) -> None:
     from jobsite.asgi import application
 
     public = deployment.public_url()
@@ -92,11 +106,11 @@ async def _run(listener: socket.socket, options: dict[str, Any]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, web.handle_exit, number, None)
     keep_duties()
-    host, port = listener.getsockname()[:2]
-    local = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    local = url_of(listener)
     if public:
         narration.say(f"Serving {public.origin}{public.path}/ at {local}")
     else:
         narration.say(f"Serving at {local}")
         narration.warn("Until JOBSITE_PUBLIC_URL is set, the console answers only as localhost.")
-    await web.serve([listener])
+    async with yerbie.serving(yerbie_listener):
+        await web.serve([listener])

@@ -116,11 +116,7 @@ async def _run(
         keep_duties()
         web = WebServer(application)
         started.push_async_callback(_stop_web, web, asyncio.create_task(web.serve([listener])))
-        if yerbie_listener:
-            port = yerbie.server_for(yerbie_listener)
-            serving = asyncio.create_task(port.serve([yerbie_listener]))
-            started.push_async_callback(_stop_web, port, serving)
-            narration.say(yerbie.describe(yerbie_listener))
+        await started.enter_async_context(yerbie.serving(yerbie_listener))
         if not worker_command:
             narration.say(f"Store: {condition.describe(store.address.name)}")
         print(f"\nJobsite is up. This link signs you in, once:\n\n    {link}\n", flush=True)

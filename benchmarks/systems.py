@@ -103,6 +103,10 @@ HUEY = System(
     jobs=6000,
     settings={"workers": 1, "kind": "thread"},
 )
+# Which of the two is faster depends on where the kernel puts huey's thread, so both run.
+HUEY_GEVENT = replace(
+    HUEY, name="huey-gevent", label="huey on gevent", settings={"workers": 50, "kind": "greenlet"}
+)
 RQ = System(
     "rq",
     "RQ",

@@ -1,6 +1,9 @@
 """How fast one producer stores jobs, with no worker running."""
 
+import socket
+import time
 from functools import partial
+from urllib.parse import urlsplit
 
 from benchmarks.harness import Harness
 from benchmarks.report import RATE, Table, rate_table
@@ -34,10 +37,23 @@ def one_by_one(harness: Harness) -> Table:
         each.label: partial(_rate, harness, each, "one_by_one", min(each.jobs, _SINGLE_JOBS))
         for each in harness.choose([JOBSITE, JOBSITE_DJANGO, EMBEDDED, *PEERS])
     }
+    if harness.wants("ping"):
+        trials["A bare PING"] = partial(_ping_rate, harness)
     table = rate_table("Enqueue one by one", harness.rounds(trials), JOBSITE)
     table.ratio(JOBSITE.label, DRAMATIQ.label, RATE, "at least", 2)
     table.ratio(JOBSITE.label, HUEY.label, RATE, "above", 1)
     return table
+
+
+def _ping_rate(harness: Harness) -> float:
+    """What a producer that sleeps until each answer would reach if jobs cost nothing."""
+    count, address = harness.scaled(_SINGLE_JOBS), urlsplit(harness.server().url)
+    with socket.create_connection((address.hostname, address.port or 0)) as connection:
+        start = time.perf_counter()
+        for _ in range(count):
+            connection.sendall(b"PING\r\n")
+            connection.recv(16)
+        return count / (time.perf_counter() - start)
 
 
 def _rate(harness: Harness, system: System, request: str, jobs: int) -> float:

@@ -9,6 +9,7 @@ from benchmarks.report import RATE, Table, rate_table
 from benchmarks.systems import (
     BULLMQ,
     EMBEDDED,
+    HUEY_GEVENT,
     JOBSITE,
     JOBSITE_ASYNC,
     PEERS,
@@ -21,10 +22,10 @@ _WARM_UP = 0.2
 
 
 def run_jobs(harness: Harness) -> Table:
-    systems = harness.choose([JOBSITE, JOBSITE_ASYNC, EMBEDDED, *PEERS])
+    systems = harness.choose([JOBSITE, JOBSITE_ASYNC, EMBEDDED, *PEERS, HUEY_GEVENT])
     rates = harness.rounds({each.label: partial(_rate, harness, each) for each in systems})
     table = rate_table("Run jobs", rates, JOBSITE)
-    measured = [peer.label for peer in PYTHON_PEERS if peer.label in rates]
+    measured = [peer.label for peer in (*PYTHON_PEERS, HUEY_GEVENT) if peer.label in rates]
     fastest = max(measured, key=lambda label: table.figures[label][RATE], default="Python peers")
     for ours in (JOBSITE, JOBSITE_ASYNC):
         table.ratio(ours.label, BULLMQ.label, RATE, "at least", 2)

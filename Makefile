@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Options for `up` or pytest, as in: make run ARGS="--port 8001 --import shop.tasks"
 ARGS ?=
 
-.PHONY: run demo test test-faults benchmark setup check requirements
+.PHONY: run demo test test-faults benchmark setup check requirements vendor
 
 run: setup
 	@exec $(BIN)/jobsite up --import examples.first_job $(ARGS)
@@ -37,6 +37,16 @@ requirements: $(VENV)/.dev
 		--extra embedded pyproject.toml -o requirements.txt
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dev -c requirements.txt pyproject.toml -o requirements-dev.txt
+
+# Refreshes the browser's libraries, with their licences. It needs npm.
+VENDOR := static/queues/vendor
+vendor:
+	@set -e; t=$$(mktemp -d); trap 'rm -rf $$t' EXIT; m=$$t/node_modules; \
+	npm install --silent --ignore-scripts --prefix $$t htmx.org@4.0.2 uplot@1.6.32; \
+	for file in $$m/htmx.org/dist/htmx.min.js $$m/htmx.org/dist/ext/hx-ws.min.js \
+		$$m/uplot/dist/uPlot.iife.min.js $$m/uplot/dist/uPlot.min.css; do \
+		sed 's|//# sourceMappingURL=.*||' $$file > $(VENDOR)/$$(basename $$file); done; \
+	cp $$m/htmx.org/LICENSE $(VENDOR)/htmx.LICENSE; cp $$m/uplot/LICENSE $(VENDOR)/uPlot.LICENSE
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Jobsite needs Python 3.11 or later: make run PYTHON=python3.11")'

@@ -2,6 +2,8 @@ import os
 
 from django.core.asgi import get_asgi_application
 
+from queues.asgi import with_console
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jobsite.settings")
 
-application = get_asgi_application()
+application = with_console(get_asgi_application())

@@ -76,3 +76,12 @@ class ApiToken(models.Model):
     @property
     def has_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class Console(Action):
+    """Has no table. It gives the console a line on the index of Django's admin."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        verbose_name_plural = "console"

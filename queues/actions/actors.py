@@ -66,7 +66,7 @@ class Actor:
     def narrow(self, query: JobQuery) -> JobQuery:
         """`query` within what this actor may see. Raises Forbidden if it asks beyond that."""
         self.require("view")
-        if query.reads_arguments:
+        if query.reads_payloads:
             self.require("view_payloads")
         if self.queues is None:
             return query

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 import msgspec
-from django.db import DatabaseError, IntegrityError, connections, transaction
+from django.db import IntegrityError, connections, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
@@ -86,13 +86,23 @@ def begin(
     counted = store.run(listing.count_jobs(query, store.settings.masker))
     work = msgspec.json.encode(_Work(query, change)).decode()
     total = total if counted is None else counted
-    entry = new_entry(actor, verb, search, id=change.action, total=total, work=work)
+    target = store.settings.masker.text(search)
+    entry = new_entry(actor, verb, target, id=change.action, total=total, work=work)
     try:
         with transaction.atomic():
             entry.save(force_insert=True)
     except IntegrityError:
         return Action.objects.get(id=entry.id)
     return entry
+
+
+def undo(actor: Actor, action_id: str) -> Action:
+    """Begin to restore what a deletion removed."""
+    actor.require("delete")
+    query, store = JobQuery(deleted_by=(action_id,)), get_store()
+    if not store.run(listing.count_jobs(actor.narrow(query), store.settings.masker)):
+        raise InvalidInput("Nothing is left to restore: the jobs are back already, or purged.")
+    return begin(actor, "restore", query, f"action:{action_id}")
 
 
 def stop(actor: Actor, action_id: str) -> bool:
@@ -173,8 +183,11 @@ def keep_resuming() -> None:
 
 
 def _resume_forever() -> None:
+    # Not at once: this may start while a project is still being imported.
+    time.sleep(1)
     while True:
-        with contextlib.suppress(DatabaseError):
+        # Whatever keeps the database from answering, the next look may find it gone.
+        with contextlib.suppress(Exception):
             now = timezone.now()
             left = Q(leased_until__lt=now) | Q(leased_until=None, at__lt=now - _LEASE)
             abandoned = Action.objects.filter(left, status=Action.Status.RUNNING).exclude(work="")

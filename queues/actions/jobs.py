@@ -94,7 +94,7 @@ def edit_and_retry(
         raise JobNotFound(f"There is no job {names.job_id(queue, key)}.")
     spec = store.run(registry.task(job.record.task))
     stored = job.payload or Payload([], {})
-    edited = restore_masked(Payload(args, kwargs), stored, store.settings.masker)
+    edited = restore_masked(Payload(args, kwargs), stored, store.settings.masker.knowing(stored))
     # Without the task, the old arguments' names have to stay, since masking goes by them.
     as_before = (*(Parameter(name, default="...") for name in stored.names), *ANY_ARGUMENTS)
     encoder = PayloadEncoder(job.record.task, spec.parameters if spec else as_before)

@@ -1,7 +1,9 @@
 """Hiding secrets from people, by the names that they are kept under."""
 
+import copy
 import functools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from queues.core import strict_json
@@ -27,6 +29,10 @@ DEFAULT_SECRET_WORDS = (
     "cvv",
 )
 
+# A shorter secret would be found by chance all over an error message.
+_SHORTEST_KNOWN = 6
+_MOST_KNOWN = 50
+
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
@@ -34,6 +40,8 @@ def _letters(name: str) -> str:
 
 class Masker:
     """`api_key`, `X-Api-Key` and `apiKey` all contain the word `apikey`."""
+
+    _known: tuple[str, ...] = ()
 
     def __init__(self, words: tuple[str, ...]) -> None:
         wanted = [letters for letters in map(_letters, words) if letters]
@@ -49,6 +57,27 @@ class Masker:
             re.IGNORECASE,
         )
 
+    def knowing(self, payload: Payload | None) -> "Masker":
+        """One that also hides this payload's secrets where a text repeats them without a name."""
+        named = payload.named() if payload else ()
+        found = {text for name, value in named for text in self._secrets(value, name)}
+        if not found:
+            return self
+        masker = copy.copy(self)
+        masker._known = tuple(sorted(found, key=lambda text: (-len(text), text))[:_MOST_KNOWN])
+        return masker
+
+    def _secrets(self, value: Any, name: str, is_within: bool = False) -> Iterator[str]:
+        is_within = is_within or self.is_secret(name)
+        if isinstance(value, dict):
+            for key, item in value.items():
+                yield from self._secrets(item, key, is_within)
+        elif isinstance(value, list):
+            for item in value:
+                yield from self._secrets(item, "", is_within)
+        elif is_within and len(text := str(value)) >= _SHORTEST_KNOWN:
+            yield text
+
     def value(self, value: Any, name: str = "") -> Any:
         """A copy of a JSON value with its secrets masked."""
         if name and self.is_secret(name):
@@ -63,6 +92,8 @@ class Masker:
 
     def text(self, text: str) -> str:
         """Free text, such as an error message, with `name=secret` and URL passwords masked."""
+        for secret in self._known:
+            text = text.replace(secret, MASK)
         if "=" not in text and ":" not in text:
             return text
         text = re.sub(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,400}@", rf"\1{MASK}@", text)

@@ -45,8 +45,12 @@ class JobQuery(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def reads_arguments(self) -> bool:
-        """Whether the answer tells something about payloads, which takes a permission."""
         return bool(self.arguments or self.words or self.uniques)
+
+    @property
+    def reads_payloads(self) -> bool:
+        """Whether the answer tells of arguments, or of error messages, which often quote them."""
+        return self.reads_arguments or bool(self.errors)
 
     def has_queue(self, name: str) -> bool:
         if self.only_queues is not None and name not in self.only_queues:
@@ -63,6 +67,8 @@ class JobQuery(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def matches(self, job: StoredJob, masker: Masker) -> bool:
         """Masked values never match, or a search could be used to guess them."""
+        if self.errors or self.words:
+            masker = masker.knowing(job.payload)
         if not (self.has_queue(job.queue_name) and self._matches_record(job.record, masker)):
             return False
         if not self.reads_arguments:

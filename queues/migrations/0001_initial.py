@@ -56,4 +56,16 @@ class Migration(migrations.Migration):
                 "default_permissions": (),
             },
         ),
+        migrations.CreateModel(
+            name="Console",
+            fields=[],
+            options={
+                "verbose_name_plural": "console",
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("queues.action",),
+        ),
     ]

@@ -94,6 +94,14 @@ def count_by_kind(query: JobQuery) -> Operation[Counter[str]]:
     return counts
 
 
+def count_by_deletion() -> Operation[Counter[str]]:
+    """The jobs that can still be restored, by the id of the action that deleted them."""
+    counts: Counter[str] = Counter()
+    for stream in (yield from _streams(layout.STATE_CODES["deleted"], JobQuery())):
+        counts[stream.name] += stream.count
+    return counts
+
+
 def count_by_period(state: State, query: JobQuery, instants: list[int]) -> Operation[list[int]]:
     """The stored jobs that entered `state` between each two neighbours of `instants`."""
     streams = yield from _streams(layout.STATE_CODES[state], query)

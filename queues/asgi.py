@@ -1,0 +1,36 @@
+"""The one line for a project's asgi.py: `application = with_console(application)`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from django.core.handlers.asgi import get_script_prefix
+from django.urls import Resolver404, resolve
+
+Application = Callable[[Any, Any, Any], Awaitable[None]]
+
+
+def with_console(application: Application) -> Application:
+    """Serves the console's websocket, wherever its URLs are included, and passes on the rest."""
+    # These need Django set up, which it is not yet where asgi.py has its imports.
+    from queues.actions import bulk
+    from queues.console.consumer import ConsoleConsumer
+    from queues.console.pages import HAS_SOCKET
+
+    consumer: Application = ConsoleConsumer.as_asgi()
+    bulk.keep_resuming()
+
+    async def route(scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] == "websocket" and _is_for_console(scope):
+            await consumer(scope, receive, send)
+        else:
+            await application({**scope, HAS_SOCKET: True}, receive, send)
+
+    return route
+
+
+def _is_for_console(scope: Any) -> bool:
+    try:
+        match = resolve(scope["path"].removeprefix(get_script_prefix(scope).rstrip("/")))
+    except Resolver404:
+        return False
+    return match.app_names[-1:] == ["queues"] and match.url_name == "live"

@@ -1,0 +1,99 @@
+"""What several regions want to know, read from the store once for all of them."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from queues.core.figures import Figures
+from queues.core.query import JobQuery
+from queues.core.records import State
+from queues.core.workers import WorkerInfo
+from queues.store import Store, get_store, health, history, registry, summaries
+from queues.store.calls import Operation, together
+
+T = TypeVar("T")
+
+# Figures by the minute and the store's configuration need not be read for every tick.
+SLOW_READINGS_LAST = 2.0
+_slow_readings: dict[str, tuple[Store, float, Any]] = {}
+
+
+class Traffic(NamedTuple):
+    """The attempts that ended in each minute of the last hour."""
+
+    minutes: list[int]
+    succeeded: list[int]
+    failed: list[int]  # those that will be retried too
+
+
+def failed_attempts(figures: Figures) -> int:
+    return figures.get("failure", 0) + figures.get("retry", 0) + figures.get("lost", 0)
+
+
+class Scene:
+    """Lasts for one request or one tick."""
+
+    def __init__(self) -> None:
+        self.store = get_store()
+        self.masker = self.store.settings.masker
+        self.read = self.store.run
+
+    @cached_property
+    def now(self) -> int:
+        return self.read(registry.now())
+
+    @cached_property
+    def queues(self) -> list[summaries.QueueSummary]:
+        found = self.read(summaries.summarize_queues())
+        if found:
+            self.__dict__.setdefault("now", found[0].read_at)
+        return found
+
+    def total(self, state: State) -> int:
+        return sum(queue.counts[state] for queue in self.queues)
+
+    @cached_property
+    def workers(self) -> list[WorkerInfo]:
+        return self.read(registry.workers())
+
+    @cached_property
+    def live_workers(self) -> list[WorkerInfo]:
+        return [worker for worker in self.workers if worker.is_alive(self.now)]
+
+    def serving(self, queue: str) -> int:
+        """How many workers take jobs from the queue."""
+        return sum(w.status == "running" and queue in w.queues for w in self.live_workers)
+
+    @property
+    def health(self) -> health.Health:
+        return self._slowly("health", health.read_health)
+
+    @property
+    def traffic(self) -> dict[str, Traffic]:
+        return self._slowly("traffic", _read_traffic)
+
+    @property
+    def commonest_failure(self) -> summaries.FailureGroup | None:
+        groups, _ = self._slowly("cause", lambda: summaries.failure_groups(JobQuery(), [0, 1], 1))
+        return groups[0] if groups else None
+
+    def _slowly(self, name: str, operation: Callable[[], Operation[T]]) -> T:
+        store, read_at, value = _slow_readings.get(name, (None, 0.0, None))
+        if store is not self.store or time.monotonic() - read_at > SLOW_READINGS_LAST:
+            value = self.read(operation())
+            _slow_readings[name] = (self.store, time.monotonic(), value)
+        return value  # type: ignore[return-value]
+
+
+def _read_traffic() -> Operation[dict[str, Traffic]]:
+    queues = yield from registry.queue_names()
+    histories = yield from together(history.queue_history(each, "minute", 60) for each in queues)
+    return {
+        queue: Traffic(
+            list(periods),
+            [figures.get("success", 0) for figures in periods.values()],
+            [failed_attempts(figures) for figures in periods.values()],
+        )
+        for queue, periods in zip(queues, histories, strict=True)
+    }

@@ -1,0 +1,79 @@
+"""Forms that take arguments: a new job, and a job to edit and retry."""
+
+import json
+from typing import Any
+
+from django.http import HttpResponse
+
+from queues.actions import jobs as actions
+from queues.console import replies
+from queues.console.fields import UNNAMED, as_document, read_arguments, read_when
+from queues.console.pages import Visit, page
+from queues.console.templating import link
+from queues.console.views.acting import outcome
+from queues.console.views.job import read_job
+from queues.core import limits
+from queues.core.errors import InvalidInput
+from queues.core.masking import MASK
+from queues.core.options import TaskSpec
+from queues.core.payload import Payload
+from queues.declaring import known_tasks
+from queues.store import registry
+
+_LARGEST_EDIT = 256 * limits.KIB
+_BLANKS: dict[str, Any] = {"str": "", "int": 0, "float": 0, "bool": False, "list": [], "dict": {}}
+
+
+@page("enqueue")
+def new_job(visit: Visit) -> HttpResponse:
+    published = {spec.name: spec for spec in visit.scene.read(registry.tasks())}
+    specs = published | {task.spec.name: task.spec for task in known_tasks.values()}
+    tasks = [{"spec": specs[name], "blank": _blank(specs[name])} for name in sorted(specs)]
+    return visit.show("new_job", title="New job", tasks=tasks, chosen=visit.text("task"))
+
+
+def _blank(spec: TaskSpec) -> str:
+    required = (p for p in spec.parameters if p.default is None and not p.kind.startswith("VAR"))
+    blanks = {each.name: _BLANKS.get(each.annotation.partition("[")[0]) for each in required}
+    return json.dumps(blanks, indent=2, ensure_ascii=False)
+
+
+@page("enqueue", method="POST")
+def enqueue(visit: Visit) -> HttpResponse:
+    spec = actions.find_task(visit.text("task"))
+    positional = [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
+    args, kwargs = read_arguments(visit.data.get("arguments", ""), positional)
+    try:
+        priority = int(visit.text("priority")) if visit.text("priority") else None
+    except ValueError:
+        raise InvalidInput("The priority must be a whole number.") from None
+    options = {"queue_name": visit.text("queue") or None, "run_after": read_when(visit)}
+    prepared = actions.prepare_job(spec, args, kwargs, priority=priority, **options)
+    (job_id,) = actions.enqueue_jobs(visit.actor, [prepared])
+    return replies.go_to(link("job", job_id))
+
+
+@page("view_payloads", "retry", "enqueue")
+def ask_edit(visit: Visit, job_id: str) -> HttpResponse:
+    scene = visit.scene
+    job = read_job(scene, job_id, whole=True)
+    if len(job.raw_payload) > _LARGEST_EDIT:
+        most = limits.describe_size(_LARGEST_EDIT)
+        raise InvalidInput(f"Arguments of more than {most} cannot be edited in the console.")
+    payload = job.payload or Payload([], {})
+    document = as_document(scene.masker.knowing(payload).payload(payload))
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    spec = scene.read(registry.task(job.record.task))
+    hints = {"has_masks": MASK in text, "has_unnamed": UNNAMED in document}
+    return visit.dialog("edit", job=job, spec=spec, arguments=text, **hints)
+
+
+@page("view_payloads", "retry", "enqueue", method="POST")
+def edit(visit: Visit, job_id: str) -> HttpResponse:
+    job = read_job(visit.scene, job_id, whole=True)
+    positional = job.payload.names if job.payload else []
+    args, kwargs = read_arguments(visit.data.get("arguments", ""), positional)
+    seen_at = visit.number("seen_at")
+    result = actions.edit_and_retry(visit.actor, job.id, args, kwargs, seen_at=seen_at)
+    said = outcome("edited and retried", result)
+    return replies.done(said) if result.changed else replies.problem(said)

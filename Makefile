@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Options for `up` or pytest, as in: make run ARGS="--port 8001 --import shop.tasks"
 ARGS ?=
 
-.PHONY: run demo test test-faults benchmark setup check requirements vendor
+.PHONY: run demo screenshot test test-faults benchmark setup check requirements vendor
 
 run: setup
 	@exec $(BIN)/jobsite up --import examples.first_job $(ARGS)
@@ -22,6 +22,10 @@ test-faults: $(VENV)/.dev
 
 benchmark: setup
 	@exec $(BIN)/python -m benchmarks $(ARGS)
+
+screenshot: $(VENV)/.dev
+	$(BIN)/python -m tests.support.install_browser
+	$(BIN)/python -m docs.screenshot
 
 setup: $(VENV)/.runtime
 

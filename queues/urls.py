@@ -6,6 +6,7 @@ from queues.console.views import (
     acting,
     audit,
     editing,
+    exporting,
     job,
     outcomes,
     overview,
@@ -19,6 +20,7 @@ app_name = "queues"
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("jobs/", table.jobs, name="jobs"),
+    path("jobs/export/", exporting.export, name="export"),
     path("jobs/new/", editing.new_job, name="new-job"),
     path("jobs/<job_id>/", job.job, name="job"),
     path("jobs/<job_id>/edit/ask/", editing.ask_edit, name="ask-edit"),

@@ -63,7 +63,7 @@ CHARGES = Flow(
     22,
     lambda: {"customer_id": customer(), "cents": _cents(), "card_token": _token()},
     needs="gateway",
-    doomed=0.002,
+    doomed=0.0007,
     flaw=lambda: {"card_token": clients.DECLINED_CARD},
 )
 EXPORTS = Flow(

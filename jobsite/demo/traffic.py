@@ -8,10 +8,16 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import timedelta
 
+from django.db import connections
+
 from jobsite.demo import past, tasks
 from jobsite.demo.flows import EXPORTS, FLOWS, Flow, busyness, order
 from queues import StoreUnavailable, aenqueue_many, schedule, set_limits
-from queues.store import get_store
+from queues.actions.actors import PERMISSIONS, Actor
+from queues.actions.jobs import act_on_jobs
+from queues.actions.queues import pause_queue, resume_queue
+from queues.core.query import JobQuery
+from queues.store import get_store, listing
 from queues.worker import narration
 
 Happening = Callable[[], Awaitable[object]]
@@ -45,6 +51,19 @@ def _prepare() -> None:
     set_limits("exports", concurrency=2)
     weekly = tasks.export_orders.prepare(**EXPORTS.make_arguments(False))
     schedule("Orders for the accountant", weekly, cron="0 7 * * MON", timezone="Europe/Berlin")
+    _operate()
+
+
+def _operate() -> None:
+    """So that the audit trail has entries, and there are jobs to restore."""
+    store, actor = get_store(), Actor("demo", "cli", frozenset(PERMISSIONS))
+    waiting = JobQuery(states=("scheduled",), tasks=(tasks.ask_for_review.name,))
+    ids = [job.id for job in store.run(listing.find_jobs(waiting, store.settings.masker)).jobs]
+    pause_queue(actor, "exports", "The file server is being moved")
+    act_on_jobs(actor, "cancel", ids[-3:])
+    act_on_jobs(actor, "delete", ids[-8:-3])
+    resume_queue(actor, "exports")
+    connections.close_all()
 
 
 async def _repeat(per_minute: float, happen: Happening) -> None:

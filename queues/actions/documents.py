@@ -75,7 +75,19 @@ class JobDocument(msgspec.Struct, gc=False):
     notes: list[NoteDocument]  # what operators did to the job
 
 
+T = TypeVar("T")
 Document = TypeVar("Document", bound=JobDocument)
+
+
+class _NoMasks:
+    @staticmethod
+    def value(value: T) -> T:
+        return value
+
+    text = payload = value
+
+
+_NO_MASKS = _NoMasks()
 
 
 class Presenter:
@@ -94,9 +106,9 @@ class Presenter:
 
     def job_as(self, kind: type[Document], job: JobDetail, **further: Any) -> Document:
         """For a document that has `further` fields."""
-        self._actor.require(queue=job.queue_name)
-        record = job.record
-        args, kwargs = self.arguments(job)
+        record, masker = job.record, self._masker_for(job)
+        # One that is damaged is shown as null too.
+        payload = masker.payload(job.payload) if self.shows_payloads and job.payload else None
         has_started = bool(record.attempts)
         is_timed = has_started and record.state != "running"
         return kind(
@@ -104,10 +116,10 @@ class Presenter:
             task=record.task,
             queue_name=job.queue_name,
             state=record.state,
-            args=args,
-            kwargs=kwargs,
-            result=self._result(job),
-            error=self.error(job.error),
+            args=payload.args if payload else None,
+            kwargs=payload.kwargs if payload else None,
+            result=masker.value(_result(job)) if self.shows_payloads else None,
+            error=self._error(job.error, masker),
             priority=record.priority,
             attempts=record.attempts,
             progress=1.0 if record.state == "success" else record.extra.progress,
@@ -118,55 +130,51 @@ class Presenter:
             run_time=record.run_time / SECOND if is_timed else None,
             worker=record.holder or None,
             finished_at=to_datetime(record.changed_at) if record.state in FINISHED else None,
-            history=[self._attempt(end) for end in job.attempt_ends],
+            history=[self._attempt(end, masker) for end in job.attempt_ends],
             notes=[_note(note) for note in job.notes],
             **further,
         )
 
-    def arguments(self, job: StoredJob) -> tuple[list[Any] | None, dict[str, Any] | None]:
-        """Also None for a payload that is damaged."""
-        if not (self.shows_payloads and job.payload):
-            return None, None
-        payload = self._masker.payload(job.payload) if self._masker else job.payload
-        return payload.args, payload.kwargs
-
-    def updates(self, updates: Iterable[Update]) -> list[UpdateDocument]:
+    def updates(self, job: StoredJob, updates: Iterable[Update]) -> list[UpdateDocument]:
         if not self.shows_payloads:
             return []
+        masker = self._masker_for(job)
         return [
             UpdateDocument(
-                each.time, each.level, self._text(each.status), self._value(each.data), each.attempt
+                each.time,
+                each.level,
+                masker.text(each.status),
+                masker.value(each.data),
+                each.attempt,
             )
             for each in updates
         ]
 
-    def error(self, error: Error | None) -> ErrorDocument | None:
+    def _masker_for(self, job: StoredJob) -> Masker | _NoMasks:
+        self._actor.require(queue=job.queue_name)
+        return self._masker.knowing(job.payload) if self._masker else _NO_MASKS
+
+    def _error(self, error: Error | None, masker: Masker | _NoMasks) -> ErrorDocument | None:
         if error is None:
             return None
         # Messages so often quote an argument.
-        message = self._text(error.message) if self.shows_payloads else ""
-        trace = self._text(error.traceback) if self.shows_payloads else None
+        message = masker.text(error.message) if self.shows_payloads else ""
+        trace = masker.text(error.traceback) if self.shows_payloads else None
         return ErrorDocument(
             error.type, message, error.kind, error.fingerprint, error.location, trace
         )
 
-    def _attempt(self, end: AttemptEnd) -> AttemptDocument:
+    def _attempt(self, end: AttemptEnd, masker: Masker | _NoMasks) -> AttemptDocument:
         started_at, run_time = to_datetime(end.started_at), end.run_time / SECOND
-        return AttemptDocument(
-            end.number, end.outcome, end.holder, started_at, run_time, self.error(end.error)
-        )
+        error = self._error(end.error, masker)
+        return AttemptDocument(end.number, end.outcome, end.holder, started_at, run_time, error)
 
-    def _result(self, job: JobDetail) -> Any:
-        try:
-            return self._value(job.result) if self.shows_payloads else None
-        except (ValueError, RecursionError):
-            return None  # a damaged job must not spoil a list
 
-    def _text(self, text: str) -> str:
-        return self._masker.text(text) if self._masker else text
-
-    def _value(self, value: Any) -> Any:
-        return self._masker.value(value) if self._masker else value
+def _result(job: JobDetail) -> Any:
+    try:
+        return job.result
+    except (ValueError, RecursionError):
+        return None  # a damaged job must not spoil a list
 
 
 def _note(note: Note) -> NoteDocument:

@@ -111,7 +111,7 @@ class Export:
         if self._format == "backup":
             arg_names = job.payload.names if job.payload else []
             backup = Backup(layout.FORMAT, arg_names, job.record.extra, job.needs)
-        updates = self._presenter.updates(decode_updates(job.raw_log)) if job.raw_log else []
+        updates = self._presenter.updates(job, decode_updates(job.raw_log)) if job.raw_log else []
         document = self._presenter.job_as(ExportedJob, job, updates=updates, backup=backup)
         return strict_json.encode(document) + b"\n"
 

@@ -13,7 +13,9 @@ from tests.support.holding import Holder
 @pytest.fixture
 def failed(store):
     job = tasks.echo.enqueue({"password": "hunter2", "user": 7})
-    Holder(store).fail_all(failures.make_error("Denied", "token=hunter2", trace="secret=hunter2"))
+    Holder(store).fail_all(
+        failures.make_error("Denied", "hunter2 is wrong", trace="secret=hunter2")
+    )
     return store.run(reading.read_job("default", job.key))
 
 

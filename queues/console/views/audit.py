@@ -30,6 +30,8 @@ PAST_TENSE = {
     "purge": "purged",
     "edit": "edited and retried",
     "enqueue": "enqueued",
+    "export": "exported",
+    "import": "imported",
     "pause": "paused",
     "resume": "resumed",
     "drain": "drained",
@@ -89,7 +91,7 @@ def describe(actor: Actor, entry: Action) -> dict[str, Any]:
     masker = get_store().settings.masker
     is_bulk, did = bool(entry.work), PAST_TENSE.get(entry.verb, entry.verb)
     target, url = entry.target, ""
-    if is_bulk:
+    if is_bulk or entry.verb == "export":
         target = (target or "all jobs") if _may_read(actor, target) else "a search in payloads"
     elif entry.verb in _ON_JOBS and (ids := target.split()) and names.split_id(ids[0]):
         target = ids[0] + (f" and {len(ids) - 1:,} more" if ids[1:] else "")

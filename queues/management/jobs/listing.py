@@ -61,7 +61,7 @@ def list_jobs(options: Namespace, terminal: Terminal) -> None:
 
 
 def _row(job: StoredJob, now: int, masker: Masker) -> list[str | Styled]:
-    record = job.record
+    record, masker = job.record, masker.knowing(job.payload)
     if record.state == "scheduled" and record.extra.waits:
         when = "blocked" if record.extra.blocked_by else "after others"
     elif record.state == "scheduled" and record.due_at > now:

@@ -39,7 +39,7 @@ def show_job(options: Namespace, terminal: Terminal) -> None:
         return follow(options.id, terminal)
     presenter, job = Presenter(Actor.of_shell()), _read(options.id)
     document = presenter.job(job)
-    log = presenter.updates(get_store().run(reading.read_whole_log(job.queue_name, job.key)))
+    log = presenter.updates(job, get_store().run(reading.read_whole_log(job.queue_name, job.key)))
     if terminal.as_json:
         return terminal.json({**msgspec.structs.asdict(document), "updates": log})
     _describe(document, terminal)
@@ -81,7 +81,7 @@ def _updates_until_it_ends(
             record = store.run(reading.await_job(job.queue_name, job.key))
             part = store.run(reading.read_log(job.queue_name, job.key, offset))
             is_behind, offset = offset < part.end < part.size, part.end
-            yield presenter.updates(part.updates)
+            yield presenter.updates(job, part.updates)
             if is_behind:
                 continue
             if record is None or record.state in (*FINISHED, "deleted"):

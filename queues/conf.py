@@ -42,6 +42,7 @@ class Settings(msgspec.Struct, frozen=True, rename="upper"):
     keep_finished_count: Count = 100_000
     keep_finished_at_least: Seconds = 300
     keep_deleted: Seconds = _DAY
+    keep_oada_changes: Seconds = _DAY
     keep_daily_counts: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 366
 
     max_payload: Size = 16 * limits.MIB

@@ -5,7 +5,7 @@ import contextlib
 from collections import defaultdict
 from typing import NoReturn
 
-from queues.store import Store, events
+from queues.store import Store, events, layout
 
 
 class Alarm:
@@ -41,7 +41,7 @@ class Alarms:
         return alarm
 
     async def listen(self) -> NoReturn:
-        await events.listen(self._store, self._ring, for_duties=True)
+        await events.listen(self._store, self._ring, channel_ending=layout.DUTIES)
 
     def _ring(self, event: str, queue: str) -> None:
         for alarm in self._by_event.get(event, ()):

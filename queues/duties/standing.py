@@ -13,6 +13,7 @@ from queues.duties.feeds import FeedConsumer
 from queues.duties.scheduler import Scheduler
 from queues.duties.trouble import carrying_on
 from queues.store import Store, dependencies, get_store, layout, registry, retention, yerbie
+from queues.store.documents.retention import sweep_documents
 from queues.store.feed import Event
 
 _RETENTION_EVERY = 5.0
@@ -52,6 +53,8 @@ class Duties:
                 await self._store.arun(registry.forget_dead_workers())
             with carrying_on("Upkeep of Yerbie's queues"):
                 await self._store.arun(yerbie.keep_up(self._store.settings))
+            with carrying_on("Retention of OADA's documents"):
+                await self._store.arun(sweep_documents(self._store.settings))
             await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))
 
 

@@ -23,10 +23,10 @@ _PAUSE_UNSUBSCRIBED = 0.1
 
 
 async def listen(
-    store: Store, on_event: Callable[[str, str], None], *, for_duties: bool = False
+    store: Store, on_event: Callable[[str, str], None], *, channel_ending: str = ""
 ) -> NoReturn:
     """Call `on_event(event, queue)` until cancelled, reconnecting as needed."""
-    channel = layout.events_channel(store.settings.prefix) + (layout.DUTIES if for_duties else "")
+    channel = layout.events_channel(store.settings.prefix) + channel_ending
     while True:
         # In a Cluster, every node hears what any of them publishes.
         node = store.routes.default

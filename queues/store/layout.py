@@ -15,6 +15,14 @@ QUEUE_KEYS = (
     *("uniques", "feed", "schedules"),
 )
 
+# The OADA server's documents are addressed as a queue of this name, which no real one can have.
+DOCUMENTS = ".oada"
+# In the order that documents/lua/base.lua names them.
+DOCUMENT_KEYS = (
+    *("heads", "cells", "order", "links", "history", "control"),
+    *("loose", "changed", "buried", "filed", "trash"),
+)
+
 # The first byte of an index member says which index it belongs to.
 STATE_CODES: dict[State, str] = {
     "scheduled": "s",
@@ -61,6 +69,8 @@ ALL_TIME_SERIES = Series(7 * 10**9, 10**9, True, 1)
 
 
 def queue_keys(prefix: str, queue: str) -> list[str]:
+    if queue == DOCUMENTS:
+        return [f"{prefix}:{{{queue}}}:{name}" for name in DOCUMENT_KEYS]
     # Yerbie's tokens are unique across its queues, so those must share a Cluster slot.
     tag = names.YERBIE if queue.startswith(names.YERBIE) else queue
     shared, own = f"{prefix}:{{{tag}}}", f"{prefix}:{{{tag}}}{queue[len(tag) :]}"

@@ -29,9 +29,12 @@ class Script:
         code = _without_unused_functions(code)
         # Constants are written into the code: as locals they would cost time on every call,
         # and Lua allows a function only 60 of its surroundings' locals.
-        constants = _constants()
+        constants = self.constants()
         code = re.sub(r"\b[A-Z][A-Z_]+\b(?!')", lambda name: constants.get(name[0], name[0]), code)
         return f"#!lua{self._flags}\n{_tables(code)}{code}".encode()
+
+    def constants(self) -> dict[str, str]:
+        return _constants()
 
     @cached_property
     def sha(self) -> bytes:

@@ -1,0 +1,1 @@
+"""OADA job queues."""

@@ -1,0 +1,114 @@
+"""The server without a network, Django or a token, for the product's own code."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from queues.core import strict_json
+from queues.oada.server.documents import Documents, Prepared, checked, prepare
+from queues.oada.server.hiding import Viewer
+from queues.oada.server.messages import Refused, Reply, check_body
+from queues.oada.server.watching import Hub, Watch, Watcher
+from queues.store import Store
+from queues.store.documents.places import RESERVED
+from queues.store.documents.questions import Found
+
+__all__ = ["LocalServer", "Refused", "Reply"]
+
+_ANYTHING = Viewer()
+_JSON = {"content-type": "application/json"}
+
+
+class LocalServer:
+    """It may do and see everything. Requests that are made at one moment share a round trip."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._hubs: dict[asyncio.AbstractEventLoop, Hub] = {}
+
+    async def request(
+        self, method: str, path: str, data: Any = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        """A refusal is a reply too, with a `message`; 503 means that the store is down or full.
+
+        `data` is a JSON value both ways. The content type is application/json unless given.
+        """
+        return (await self.request_many([(method, path, data, headers)]))[0]
+
+    async def request_many(self, requests: Iterable[Sequence[Any]]) -> list[Reply]:
+        """Each has the arguments of `request`. All run, in order, whichever of them is refused."""
+        documents = self._hub().documents
+        prepared = [_prepare(*request) for request in requests]
+        asked = [each.question for each in prepared if isinstance(each, Prepared)]
+        answers = iter(await documents.ask(asked))
+        replies = []
+        for each in prepared:
+            if isinstance(each, Reply):
+                replies.append(each)
+                continue
+            try:
+                reply = await documents.finish(each, next(answers))
+            except Refused as refusal:
+                reply = refusal.reply
+            if type(reply.data) is msgspec.Raw:
+                reply = Reply(reply.status, reply.headers, strict_json.decode(reply.data))
+            replies.append(reply)
+        return replies
+
+    async def watch(
+        self, path: str, rev: int | None = None
+    ) -> AsyncGenerator[list[dict[str, Any]], None]:
+        """The change arrays after `rev`, or after the first step of the iteration.
+
+        That step raises Refused if nothing is at `path` or the store is down. From then on the
+        watch outlasts any outage, and ends only when the resource is deleted. After a gap in the
+        history, one merge holds the whole resource, and has `_meta.complete`.
+        """
+        hub = self._hub()
+        request = prepare("watch", path, None, {}, _ANYTHING)
+        (answer,) = await hub.documents.start(request)
+        await hub.documents.finish(request, answer)
+        found, watcher = Found(*checked(answer, _ANYTHING)), Watcher(hub)
+        watch = Watch(watcher, _ANYTHING, found.key, found.born, found.rev if rev is None else rev)
+        watcher.start(watch)
+        try:
+            async with contextlib.aclosing(watcher.news()) as news:
+                async for _, changes in news:
+                    if isinstance(changes, Refused):
+                        raise changes
+                    for change in changes:
+                        yield strict_json.decode(change)
+                    if watch.is_over:
+                        return
+        finally:
+            watcher.end(watch)
+
+    async def service_names(self) -> list[str]:
+        """The keys of /bookmarks/services. Raises Refused if the store is down."""
+        reply = await self.request("get", "/bookmarks/services")
+        if reply.status not in (200, 404):
+            raise Refused(reply.status, reply.data["message"], reply.headers)
+        names = reply.data if reply.status == 200 and isinstance(reply.data, dict) else ()
+        return [name for name in names if name not in RESERVED]
+
+    def _hub(self) -> Hub:
+        loop = asyncio.get_running_loop()
+        if loop not in self._hubs:
+            self._hubs = {each: hub for each, hub in self._hubs.items() if not each.is_closed()}
+            self._hubs[loop] = Hub(Documents(self._store))
+        return self._hubs[loop]
+
+
+def _prepare(
+    method: str, path: str, data: Any = None, headers: Mapping[str, str] | None = None
+) -> Prepared | Reply:
+    headers = {**_JSON, **{k.lower(): v for k, v in headers.items()}} if headers else _JSON
+    try:
+        if data is not None:
+            check_body(data)
+        return prepare(method.lower(), path, data, headers, _ANYTHING)
+    except Refused as refusal:
+        return refusal.reply

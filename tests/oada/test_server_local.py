@@ -1,0 +1,81 @@
+import asyncio
+import json
+
+import pytest
+
+from queues.oada.server.local import LocalServer, Refused
+
+JOBS = "/bookmarks/services/mail/jobs"
+DAY = f"{JOBS}/success/day-index/2026-01-02"
+
+
+def own(document):
+    return {key: value for key, value in document.items() if not key.startswith("_")}
+
+
+async def create(server, data):
+    reply = await server.request("POST", "/resources", data)
+    assert reply.status == 201, reply
+    return reply.headers["content-location"][1:]
+
+
+async def read(server, path):
+    reply = await server.request("GET", path)
+    assert reply.status == 200, reply
+    return reply.data
+
+
+def test_a_job_goes_from_pending_to_its_day(store):
+    async def scenario(server):
+        job = await create(server, {"service": "mail", "type": "send", "config": {"to": []}})
+        await server.request("PUT", f"{JOBS}/pending/a", {"_id": job})
+        assert await server.service_names() == ["mail"]
+        pending = await read(server, f"{JOBS}/pending")
+        assert own(pending) == {"a": {"_id": job}}
+        assert pending["_type"] == "application/vnd.oada.service.jobs.1+json"
+        changes = server.watch(f"{JOBS}/pending", pending["_rev"] - 1)
+        assert own((await anext(changes))[0]["body"]) == {"a": {"_id": job}}
+
+        replies = await server.request_many(
+            [
+                ("POST", f"/{job}/updates", {"status": "started"}),
+                ("PUT", f"/{job}", {"status": "success", "result": {"sent": 1}}),
+                ("PUT", "/elsewhere", {}),
+                ("PUT", DAY, {"a": {"_id": job, "_rev": 0}}),
+                ("DELETE", f"{JOBS}/pending/a"),
+                ("GET", f"{DAY}/a/result"),
+            ]
+        )
+        assert [reply.status for reply in replies] == [201, 201, 404, 201, 204, 200]
+        assert replies[-1].data == {"sent": 1}
+        assert replies[-1].headers["content-location"] == f"/{job}/result"
+        assert own(await read(server, DAY)) == {"a": {"_id": job, "_rev": 3}}
+        (change,) = await anext(changes)
+        assert (change["type"], own(change["body"])) == ("delete", {"a": None})
+
+        rev = (await read(server, f"{JOBS}/success"))["_rev"]
+        parent, child = await read(server, f"{JOBS}/success/_meta/_changes/{rev}")
+        assert (parent["path"], child["path"]) == ("", "/day-index/2026-01-02")
+        assert child["body"]["a"] == {"_id": job, "_rev": 3}
+
+        await server.request("DELETE", f"/{pending['_id']}")
+        assert [each[0]["body"] async for each in changes] == [None]
+        with pytest.raises(Refused, match="Nothing is at this path"):
+            await anext(server.watch(f"{JOBS}/pending"))
+
+    asyncio.run(scenario(LocalServer(store)))
+
+
+def test_large_and_deep_documents_come_back_in_their_order(store):
+    deep = {"end": [{}]}
+    for _ in range(90):
+        deep = {"in": deep}
+    wide = {f"k{n * 7919 % 3001}": {"n": n} for n in range(3001)}
+    document = {"z": wide, "deep": deep, "text": "é\0\1" * 5000, "a": wide, "": {}, "b": 2**70}
+
+    async def scenario(server):
+        resource = await create(server, document)
+        assert json.dumps(own(await read(server, f"/{resource}"))) == json.dumps(document)
+        assert await read(server, f"/{resource}/deep{'/in' * 90}/end/0") == {}
+
+    asyncio.run(scenario(LocalServer(store)))

@@ -1,7 +1,11 @@
 """How fast one producer stores jobs, with no worker running."""
 
+import contextlib
+import os
 import socket
+import sys
 import time
+from collections.abc import Iterator
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -18,12 +22,13 @@ from benchmarks.systems import (
     System,
 )
 
+_BULK_JOBS = 30_000
 _SINGLE_JOBS = 4000
 
 
 def in_bulk(harness: Harness) -> Table:
     trials = {
-        each.label: partial(_rate, harness, each, "in_bulk", each.jobs)
+        each.label: partial(_rate, harness, each, "in_bulk", min(each.jobs, _BULK_JOBS))
         for each in harness.choose([JOBSITE, EMBEDDED, *PEERS])
     }
     table = rate_table("Enqueue in bulk", harness.rounds(trials), JOBSITE)
@@ -48,7 +53,10 @@ def one_by_one(harness: Harness) -> Table:
 def _ping_rate(harness: Harness) -> float:
     """What a producer that sleeps until each answer would reach if jobs cost nothing."""
     count, address = harness.scaled(_SINGLE_JOBS), urlsplit(harness.server().url)
-    with socket.create_connection((address.hostname, address.port or 0)) as connection:
+    with (
+        socket.create_connection((address.hostname, address.port or 0)) as connection,
+        _apart(harness.server().popen.pid, os.getpid()),
+    ):
         start = time.perf_counter()
         for _ in range(count):
             connection.sendall(b"PING\r\n")
@@ -61,6 +69,24 @@ def _rate(harness: Harness, system: System, request: str, jobs: int) -> float:
     warm_up = count // 10
     with harness.trial(system) as trial:
         trial.producer.ask(request, warm_up)
-        seconds: float = trial.producer.ask(request, count)
+        with _apart(trial.server.popen.pid, trial.producer.popen.pid):
+            seconds: float = trial.producer.ask(request, count)
         trial.expect("queued", warm_up + count)
     return count / seconds
+
+
+@contextlib.contextmanager
+def _apart(server: int, client: int) -> Iterator[None]:
+    """Keep Redis off its client's core. A round trip on one core can take a third of the time,
+    and the kernel would grant that to some systems by chance.
+    """
+    if sys.platform != "linux" or len(cores := os.sched_getaffinity(0)) < 2:
+        yield
+        return
+    os.sched_setaffinity(server, {min(cores)})
+    os.sched_setaffinity(client, cores - {min(cores)})
+    try:
+        yield
+    finally:
+        for pid in (server, client):
+            os.sched_setaffinity(pid, cores)

@@ -92,6 +92,9 @@ SESSION_COOKIE_NAME = "jobsite-session"
 if not os.environ.get("JOBSITE_SECRET_KEY"):
     SESSION_COOKIE_NAME += "-" + hashlib.sha256(os.fsencode(HOME)).hexdigest()[:8]
 
+# For django.tasks, from Django 6 on.
+TASKS = {"default": {"BACKEND": "queues.backend.Backend", "QUEUES": []}}
+
 TIME_ZONE = "UTC"
 USE_I18N = False
 
@@ -119,5 +122,9 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "handlers": {"errors": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "loggers": {"django": {"handlers": ["errors"], "propagate": False}},
+    "loggers": {
+        "django": {"handlers": ["errors"], "propagate": False},
+        # The worker prints a line of its own for each job.
+        "django.tasks": {"propagate": False},
+    },
 }

@@ -1,10 +1,12 @@
 """Settings: Django's `JOBSITE` dict, then `JOBSITE_*` in the environment, then the defaults."""
 
+import contextlib
 import difflib
 import ipaddress
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -87,6 +89,7 @@ def django_is_configured() -> bool:
 
 
 _current: Settings | None = None
+_pinned: dict[str, Any] = {}
 
 
 def settings() -> Settings:
@@ -103,13 +106,26 @@ def use(replacement: Settings | None) -> None:
     _current = replacement
 
 
+@contextlib.contextmanager
+def pinned(**values: Any) -> Iterator[None]:
+    """These hold meanwhile, even if the settings are changed and read anew."""
+    global _pinned
+    before, _pinned = _pinned, {**_pinned, **values}
+    use(None)
+    try:
+        yield
+    finally:
+        _pinned = before
+        use(None)
+
+
 def load(overrides: dict[str, Any]) -> Settings:
     values: dict[str, Any] = {}
     for field in msgspec.structs.fields(Settings):
         if text := os.environ.get(f"JOBSITE_{field.encode_name}", "").strip():
             is_list = isinstance(field.default, tuple)
             values[field.encode_name] = text.replace(",", " ").split() if is_list else text
-    for name, value in overrides.items():
+    for name, value in (*overrides.items(), *_pinned.items()):
         if value is not None:
             values[_known_name(name)] = _plain(value)
     try:

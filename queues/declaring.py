@@ -55,6 +55,7 @@ class Task(Generic[P, R]):
 
     takes_context = False
     isolate = False
+    logs_own_failures = False
     batch = 0  # the most jobs that one call takes; 0 if it is no batch task
     batch_wait = 0.0
     schedule: Schedule | None = None

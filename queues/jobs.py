@@ -36,7 +36,7 @@ class Job:
         return f"<Job {self.id} {self.task} {self.state}>"
 
     @property
-    def _detail(self) -> JobDetail:
+    def detail(self) -> JobDetail:
         """Built only when asked for, since most jobs that are enqueued are never looked at."""
         if isinstance(self._known, PreparedJob):
             template, now = self._known.template, time.time_ns() // 1000
@@ -58,11 +58,11 @@ class Job:
 
     @property
     def task(self) -> str:
-        return self._detail.record.task
+        return self.detail.record.task
 
     @property
     def state(self) -> State:
-        return self._detail.record.state
+        return self.detail.record.state
 
     @property
     def is_finished(self) -> bool:
@@ -70,51 +70,51 @@ class Job:
 
     @property
     def args(self) -> list[Any]:
-        return (self._detail.payload or Payload([], {})).args
+        return (self.detail.payload or Payload([], {})).args
 
     @property
     def kwargs(self) -> dict[str, Any]:
-        return (self._detail.payload or Payload([], {})).kwargs
+        return (self.detail.payload or Payload([], {})).kwargs
 
     @property
     def priority(self) -> int:
-        return self._detail.record.priority
+        return self.detail.record.priority
 
     @property
     def attempts(self) -> int:
-        return self._detail.record.attempts
+        return self.detail.record.attempts
 
     @property
     def progress(self) -> float | None:
-        return 1.0 if self.state == "success" else self._detail.record.extra.progress
+        return 1.0 if self.state == "success" else self.detail.record.extra.progress
 
     @property
     def result(self) -> Any:
         """What the task returned; None until then."""
-        return self._detail.result
+        return self.detail.result
 
     @property
     def error(self) -> failures.Error | None:
         """Why the last failed attempt failed; None if none did, or the job has succeeded."""
-        return self._detail.error
+        return self.detail.error
 
     @property
     def enqueued_at(self) -> datetime:
-        return to_datetime(self._detail.record.enqueued_at)
+        return to_datetime(self.detail.record.enqueued_at)
 
     @property
     def run_after(self) -> datetime:
-        return to_datetime(self._detail.record.due_at)
+        return to_datetime(self.detail.record.due_at)
 
     @property
     def started_at(self) -> datetime | None:
         """Of the latest attempt."""
-        record = self._detail.record
+        record = self.detail.record
         return to_datetime(record.started_at) if record.attempts else None
 
     @property
     def finished_at(self) -> datetime | None:
-        return to_datetime(self._detail.record.changed_at) if self.is_finished else None
+        return to_datetime(self.detail.record.changed_at) if self.is_finished else None
 
     @property
     def updates(self) -> list[Update]:
@@ -157,7 +157,7 @@ class Job:
         if record is None or record.state in (*FINISHED, "deleted"):
             yield from self._refresh()
         else:
-            self._detail.record = record
+            self.detail.record = record
         return self.is_finished
 
     def _outcome(self, timeout: float | timedelta | None) -> Any:

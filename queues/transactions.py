@@ -1,9 +1,11 @@
 """Holding jobs back until Django's open transactions have committed."""
 
+import contextlib
 import logging
 import sys
 import threading
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from queues import conf
@@ -23,6 +25,7 @@ class _OfThread(threading.local):
 
 
 _of_thread = _OfThread()
+_within_tests = False
 
 
 class _Held:
@@ -64,7 +67,40 @@ def open_transactions() -> list[Any]:
     db = sys.modules.get("django.db")
     if db is None or not conf.django_is_configured():
         return []
-    return [each for each in db.connections.all(initialized_only=True) if each.in_atomic_block]
+    connections = db.connections.all(initialized_only=True)
+    return [each for each in connections if each.in_atomic_block and not _is_only_a_tests(each)]
+
+
+def _is_only_a_tests(connection: Any) -> bool:
+    return _within_tests and all(block._from_testcase for block in connection.atomic_blocks)
+
+
+@contextlib.contextmanager
+def committing_within_tests() -> Iterator[None]:
+    """A TestCase's own transaction never commits. Meanwhile, it holds no job back."""
+    from unittest import mock
+
+    from django.db import transaction
+
+    leave = transaction.Atomic.__exit__
+
+    def leave_and_commit(block: Any, *raised: Any) -> None:
+        leave(block, *raised)
+        connection = transaction.get_connection(block.using)
+        if not (connection.in_atomic_block and _is_only_a_tests(connection)):
+            return
+        callbacks = connection.run_on_commit
+        ours = [each for each in callbacks if isinstance(getattr(each[1], "__self__", None), _Held)]
+        callbacks[:] = [each for each in callbacks if each not in ours]
+        if not connection.needs_rollback:
+            for _, on_commit, *_ in ours:
+                on_commit()
+
+    with (
+        mock.patch.object(transaction.Atomic, "__exit__", leave_and_commit),
+        mock.patch(f"{__name__}._within_tests", True),
+    ):
+        yield
 
 
 def has_sync_caller() -> bool:

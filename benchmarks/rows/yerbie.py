@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import itertools
 import socket
 import sys
@@ -19,12 +20,13 @@ from benchmarks.report import RATE, Table, rate_table
 from benchmarks.systems import EMBEDDED, JOBSITE, System
 from queues.core import strict_json
 
+_OURS = dataclasses.replace(JOBSITE, label="Jobsite")
 _CONNECTIONS = 64
 _VIEW = "Django view"
 _POST = b"POST /jobs/%b HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: %d\r\n\r\n%b"
 # By name: the label, the kind of server, the system whose store it uses, and the jobs to time.
 _SERVERS = {
-    JOBSITE.name: (JOBSITE.label, "port", JOBSITE, 15_000),
+    JOBSITE.name: (_OURS.label, "port", JOBSITE, 15_000),
     EMBEDDED.name: (EMBEDDED.label, "port", EMBEDDED, 10_000),
     "django-view": (_VIEW, "view", JOBSITE, 400),
     "bare-django-view": (f"{_VIEW} without middleware", "bare-view", JOBSITE, 800),
@@ -38,10 +40,10 @@ def whole_cycle(harness: Harness) -> Table:
         if harness.wants(name)
     }
     table = rate_table(
-        f"Yerbie requests, {_CONNECTIONS} connections", harness.rounds(trials), JOBSITE
+        f"Yerbie requests, {_CONNECTIONS} connections", harness.rounds(trials), _OURS
     )
     table.note = "A job takes three requests. The views call the same store operations."
-    table.ratio(JOBSITE.label, _VIEW, RATE, "at least", 25)
+    table.ratio(_OURS.label, _VIEW, RATE, "at least", 25)
     return table
 
 

@@ -33,6 +33,7 @@ class Error(msgspec.Struct, frozen=True, omit_defaults=True):
     # The innermost frame of the task's own code, such as `billing.py:41 in charge`.
     location: str = ""
     traceback: str = ""
+    class_path: str = ""  # such as `builtins.ValueError`, if an exception was raised
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
@@ -83,9 +84,13 @@ def from_exception(exception: BaseException) -> Error:
     kind = getattr(exception, "kind", None) if isinstance(exception, JobError) else None
     try:
         location, cause, trace = trace_of(exception)
+        path = storable(
+            f"{type(exception).__module__}.{type(exception).__qualname__}", limits.TASK_NAME
+        )
     except Exception:
         return make_error(name, message, kind)
-    return make_error(name, message, kind, location=location, cause=cause, trace=trace)
+    error = make_error(name, message, kind, location=location, cause=cause, trace=trace)
+    return msgspec.structs.replace(error, class_path=path)
 
 
 def trace_of(exception: BaseException) -> tuple[str, str, str]:

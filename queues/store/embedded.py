@@ -44,6 +44,11 @@ def shut_down() -> Operation[None]:
     yield from ask(("SHUTDOWN", "NOSAVE"))
 
 
+def erase() -> Operation[None]:
+    """Everything on the server. Only for one that tests have started for themselves."""
+    yield from ask(("FLUSHALL",))
+
+
 def find_server() -> str:
     """A server from PATH if one is new enough, else conda-forge's, which is fetched once."""
     for name in ("valkey-server", "redis-server"):

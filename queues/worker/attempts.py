@@ -12,9 +12,10 @@ from queues.context import Context, Snooze
 from queues.core import failures, limits, names, outcomes
 from queues.core.outcomes import Outcome
 from queues.core.payload import decode_payload
-from queues.core.records import Record
+from queues.core.records import JobDetail, Record
 from queues.core.updates import Level, encode_update
 from queues.declaring import Task
+from queues.jobs import Job
 
 StopReason = Literal["timeout", "cancel", "shutdown", "lease"]
 
@@ -80,6 +81,7 @@ class Attempt:
     # Set while the job's own code runs. It returns False if it has to be called again later.
     interrupt: Callable[["Attempt"], bool] | None = None
     thread = 0
+    exception: BaseException | None = None  # behind a failure, until that is announced
     handed_off: Collection[object] = ()  # work that an async job has running in threads
     was_interrupted = False
     has_ended = False
@@ -110,6 +112,10 @@ class Attempt:
     @property
     def job_id(self) -> str:
         return names.job_id(self.queue, self.key)
+
+    @property
+    def job(self) -> Job:
+        return Job(self.key, JobDetail(self.queue, self.key, self.record, self.payload))
 
     @property
     def number(self) -> int:
@@ -162,10 +168,12 @@ class Attempt:
             message = f"The stored arguments cannot be read: {exception}"
             error = failures.make_error("BadPayload", message, failures.BAD_PAYLOAD)
             return [outcomes.failed(self.key, token, 0, error)]
+        self.exception = exception
         return [self._failed(failures.from_exception(exception))]
 
     def stopped(self, exception: BaseException | None = None) -> list[Outcome]:
         if self.stop_reason == "timeout":
+            self.exception = exception
             return [self._failed(failures.timeout_error(self.timeout or 0, exception))]
         # The store files this as cancelled if that was asked for.
         return [Outcome(self.key, self.record.started_at, "release", self._run_time())]

@@ -5,6 +5,7 @@ import logging
 from queues.conf import Settings
 from queues.core import strict_json
 from queues.core.updates import Level
+from queues.worker.announcing import FAILURE_LOG
 from queues.worker.attempts import current_attempt
 
 _LEVELS: tuple[tuple[int, Level], ...] = (
@@ -37,6 +38,9 @@ class JobLogHandler(logging.Handler):
 def install(settings: Settings) -> None:
     """A project that has set up the root logger keeps its level."""
     root = logging.getLogger()
+    if logging.lastResort:
+        # The worker prints a line of its own for each job.
+        logging.lastResort.addFilter(lambda entry: entry.name not in (FAILURE_LOG, "django.tasks"))
     if not root.handlers:
         root.setLevel(min(max(n, 1) for n, level in _LEVELS if level in settings.kept_levels))
         # Python prints warnings only while there is no handler at all.

@@ -10,7 +10,8 @@ from typing import Any
 
 import uvloop
 
-from queues.worker import database
+from queues.signals import job_started
+from queues.worker import announcing, database
 from queues.worker.attempts import Attempt, current_attempt
 from queues.worker.deadlines import Deadlines
 
@@ -72,6 +73,8 @@ class LoopLane:
             self._deadlines.start(attempt)
         attempt.interrupt = self._interrupt
         try:
+            if job_started.receivers:
+                await announcing.aannounce_start(attempt)
             result = await attempt.call()
         except BaseException as exception:
             outcomes = attempt.raised(exception)
@@ -84,6 +87,8 @@ class LoopLane:
         attempt.has_ended = True
         if attempt.timeout or attempt.stop_reason:
             self._deadlines.end(attempt)
+        if announcing.has_news(attempt, outcomes):
+            await announcing.aannounce_end(attempt, outcomes)
         if database.any_opened:
             await self._refresh_connections()
         del self._running[attempt]

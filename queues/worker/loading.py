@@ -56,6 +56,10 @@ def load_tasks(modules: Iterable[str]) -> None:
         autodiscover_modules("tasks")
     for module in modules:
         _import(module)
+    if conf.django_is_configured() and (tasks := sys.modules.get("django.tasks")):
+        for backend in tasks.task_backends.all():
+            if hasattr(backend, "adopt_imported"):
+                backend.adopt_imported()
 
 
 def task_specs() -> list[TaskSpec]:

@@ -11,7 +11,8 @@ import time
 from collections.abc import Callable
 
 from queues.core.outcomes import Outcome
-from queues.worker import database
+from queues.signals import job_started
+from queues.worker import announcing, database
 from queues.worker.attempts import Attempt, Interrupted, current_attempt
 from queues.worker.deadlines import Deadlines
 
@@ -57,13 +58,15 @@ class ThreadLane:
         thread = threading.get_ident()
         while True:
             attempt = self._waiting.get()
-            if attempt.isolated and self._run_isolated:
-                outcomes = self._run_isolated(attempt)
-            else:
-                outcomes = self._run(attempt, thread)
+            elsewhere = self._run_isolated if attempt.isolated else None
+            outcomes = elsewhere(attempt) if elsewhere else self._run(attempt, thread)
             attempt.has_ended = True
             if attempt.timeout or attempt.stop_reason:
                 self._deadlines.end(attempt)
+            if not elsewhere and announcing.has_news(attempt, outcomes):
+                announcing.announce_end(attempt, outcomes)
+                if database.any_opened:
+                    database.refresh()
             attempt.outbox.add_outcomes(attempt, outcomes)
 
     def _run(self, attempt: Attempt, thread: int) -> list[Outcome]:
@@ -74,6 +77,8 @@ class ThreadLane:
         try:
             try:
                 attempt.thread, attempt.interrupt = thread, _interrupt
+                if job_started.receivers:
+                    announcing.announce_start(attempt)
                 result = attempt.call()
             finally:
                 attempt.interrupt = None

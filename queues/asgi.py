@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from django.core.handlers.asgi import get_script_prefix
-from django.urls import Resolver404, resolve
+from django.urls import Resolver404, ResolverMatch, resolve
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
@@ -28,9 +28,13 @@ def with_console(application: Application) -> Application:
     return route
 
 
-def _is_for_console(scope: Any) -> bool:
+def route_of(scope: Any) -> ResolverMatch | None:
     try:
-        match = resolve(scope["path"].removeprefix(get_script_prefix(scope).rstrip("/")))
+        return resolve(scope["path"].removeprefix(get_script_prefix(scope).rstrip("/")))
     except Resolver404:
-        return False
-    return match.app_names[-1:] == ["queues"] and match.url_name == "live"
+        return None
+
+
+def _is_for_console(scope: Any) -> bool:
+    found = route_of(scope)
+    return found is not None and found.app_names[-1:] == ["queues"] and found.url_name == "live"

@@ -15,7 +15,7 @@ def into(**html_by_id: SafeString) -> HttpResponse:
 
 
 def done(message: str, button: str = "") -> HttpResponse:
-    """Closes the dialog, and says what happened."""
+    """Closes the dialog, and says what happened unless `message` is empty."""
     return _toast(format_html('<div class="toast"><p>{}</p>{}</div>', message, button), 200)
 
 

@@ -91,6 +91,7 @@ def ask(visit: Visit) -> HttpResponse:
         label=label,
         ids=" ".join(ids),
         search=search,
+        about=visit.text("about"),
         count=count,
         cursor=cursor,
         seen_at=seen_at,
@@ -113,7 +114,8 @@ def begin(visit: Visit) -> HttpResponse:
         run_after=read_when(visit),
     )
     bulk.run_in_background(action.id)
-    return replies.done("Started. It goes on if you leave this page.")
+    # The region `activity` takes over from here.
+    return replies.done("")
 
 
 @page(method="POST")
@@ -128,7 +130,7 @@ def stop(visit: Visit, action_id: str) -> HttpResponse:
 def undo(visit: Visit, action_id: str) -> HttpResponse:
     action = bulk.undo(visit.actor, action_id)
     bulk.run_in_background(action.id)
-    return replies.done(f"Restoring {counted(action.total or 0)}.")
+    return replies.done("")
 
 
 @region("activity")

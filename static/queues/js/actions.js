@@ -13,8 +13,8 @@ document.addEventListener("click", (event) => {
 }, true);
 
 function subjectOf(button) {
-  const { id, changed, search } = button.closest("[data-id], [data-search]").dataset;
-  return id ? { ids: id, seen_at: changed ?? "" } : { q: search };
+  const { id, changed, search, about = "" } = button.closest("[data-id], [data-search]").dataset;
+  return id ? { ids: id, seen_at: changed ?? "" } : { q: search, about };
 }
 
 export const ask = (verb, subject) => post("actions/ask/", { verb, ...subject });

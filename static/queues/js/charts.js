@@ -44,7 +44,7 @@ function create(figure, { unit, columns }) {
   const plot = new uPlot({
     width: holder.clientWidth,
     height: HEIGHT,
-    padding: [8, 12, 0, 0],
+    padding: [8, 18, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: !isCount } },
     tzDate: step >= DAY ? (at) => uPlot.tzDate(new Date(at * 1000), "Etc/UTC") : undefined,

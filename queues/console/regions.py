@@ -20,7 +20,7 @@ from queues.console import replies
 from queues.console.scene import Scene
 from queues.console.templating import render
 from queues.core.errors import InvalidInput, JobNotFound, JobsiteError
-from queues.store import Store, get_store
+from queues.store import Store
 
 logger = logging.getLogger("queues")
 
@@ -127,7 +127,7 @@ def snapshot(topics: Iterable[Topic]) -> Snapshot:
 
 
 def _refresh(topic: Topic, scene: Scene, tick_started: float) -> str | None:
-    key, spec, started = (get_store(), topic), _regions[topic.name], time.monotonic()
+    key, spec, started = (scene.store, topic), _regions[topic.name], time.monotonic()
     last = _rendered.get(key)
     if last and tick_started < last.good_until:
         return last.html

@@ -1,13 +1,13 @@
 """What several regions want to know, read from the store once for all of them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from queues.core.figures import Figures
 from queues.core.query import JobQuery
 from queues.core.records import State
+from queues.core.times import HOUR, MINUTE
 from queues.core.workers import WorkerInfo
 from queues.store import Store, get_store, health, history, registry, summaries
 from queues.store.calls import Operation, together
@@ -22,12 +22,12 @@ _slow_readings: dict[str, tuple[Store, float, Any]] = {}
 class Traffic(NamedTuple):
     """The attempts that ended in each minute of the last hour."""
 
-    minutes: list[int]
+    minutes: range
     succeeded: list[int]
     failed: list[int]  # those that will be retried too
 
 
-def failed_attempts(figures: Figures) -> int:
+def failed_attempts(figures: Mapping[str, int]) -> int:
     return figures.get("failure", 0) + figures.get("retry", 0) + figures.get("lost", 0)
 
 
@@ -88,12 +88,13 @@ class Scene:
 
 def _read_traffic() -> Operation[dict[str, Traffic]]:
     queues = yield from registry.queue_names()
-    histories = yield from together(history.queue_history(each, "minute", 60) for each in queues)
-    return {
-        queue: Traffic(
-            list(periods),
-            [figures.get("success", 0) for figures in periods.values()],
-            [failed_attempts(figures) for figures in periods.values()],
-        )
-        for queue, periods in zip(queues, histories, strict=True)
-    }
+    return dict(zip(queues, (yield from together(map(_traffic_of, queues))), strict=True))
+
+
+def _traffic_of(queue: str) -> Operation[Traffic]:
+    start, parts = yield from history.recent_sums(queue, 60)
+    traffic = Traffic(range(start, start + HOUR, MINUTE), [0] * 60, [0] * 60)
+    for minute, sums in parts:
+        traffic.succeeded[minute] += sums.get("success", 0)
+        traffic.failed[minute] += failed_attempts(sums)
+    return traffic

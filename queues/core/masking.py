@@ -32,6 +32,7 @@ DEFAULT_SECRET_WORDS = (
 # A shorter secret would be found by chance all over an error message.
 _SHORTEST_KNOWN = 6
 _MOST_KNOWN = 50
+_TELLING_START = 16
 
 
 def _letters(name: str) -> str:
@@ -94,6 +95,9 @@ class Masker:
         """Free text, such as an error message, with `name=secret` and URL passwords masked."""
         for secret in self._known:
             text = text.replace(secret, MASK)
+            # Previews and error lines are cut short, so either may have only its start.
+            if len(secret) > _TELLING_START and (start := secret[:_TELLING_START]) in text:
+                text = re.sub(re.escape(start) + r"[^\s\"']*", MASK, text)
         if "=" not in text and ":" not in text:
             return text
         text = re.sub(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,400}@", rf"\1{MASK}@", text)

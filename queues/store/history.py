@@ -32,6 +32,18 @@ def queue_history(queue: str, step: Step, count: int) -> Operation[dict[int, Fig
     return {period * series.minutes * MINUTE: figures for period, figures in periods.items()}
 
 
+def recent_sums(
+    queue: str, minutes: int
+) -> Operation[tuple[int, list[tuple[int, dict[str, int]]]]]:
+    """A lighter `queue_history`: the first minute's start, and sums by minutes after that.
+
+    A minute in which nothing ended is left out, and one may come in several parts.
+    """
+    current, parts = yield from _read(queue, layout.QUEUE_SERIES["minute"], minutes)
+    first = current - minutes + 1
+    return first * MINUTE, [(minute - first, sums) for minute, _, sums in parts]
+
+
 def task_figures(
     queue: str, step: Step | None = None, count: int = 1
 ) -> Operation[dict[str, Figures]]:

@@ -174,6 +174,37 @@ def test_it_polls_without_a_socket_and_says_when_data_is_old(store, console):
     page.errors[:] = [each for each in page.errors if "ERR_FAILED" not in each]
 
 
+def test_the_log_follows_only_while_the_reader_is_at_the_bottom(store, console, start_worker):
+    job = tasks.chatter.enqueue()
+    start_worker()
+    page = console(f"/jobs/{job.id}/")
+    log, lines = page.locator("#log"), page.locator("#log li")
+    eventually(lambda: lines.count() > 60)
+    assert log.evaluate("log => log.scrollHeight - log.scrollTop - log.clientHeight") < 8
+    log.evaluate("log => log.scrollTop = 40")
+    expect(page.get_by_role("button", name="Jump to the latest")).to_be_visible()
+    assert log.evaluate("log => log.scrollTop") == 40
+    numbers = [int(text) for text in lines.locator("i").all_inner_texts()]
+    assert numbers == list(range(len(numbers)))
+    press(page, "Cancel")
+    expect(page.locator("#state")).to_have_text("cancelled")
+
+
+def test_pages_recover_by_themselves_when_the_store_does(store, redis_server, console):
+    watching = console("/")
+    expect(watching.locator("#connection")).to_have_text("Live")
+    redis_server.kill()
+    try:
+        expect(watching.locator("#stale")).to_contain_text("The store is unreachable")
+        opened = console("/failure/")
+        expect(opened.get_by_role("heading", name="The store is unreachable")).to_be_visible()
+    finally:
+        redis_server.start()
+    expect(watching.locator("#stale")).to_be_hidden()
+    expect(opened.get_by_text("Nothing has failed")).to_be_visible()
+    opened.errors[:] = [each for each in opened.errors if "503" not in each]
+
+
 def test_markup_in_a_job_stays_text(store, console):
     markup = '<img src=x id=bad><hx-partial hx-target="#main"><a id=bad hx-post="/x">"\'&'
     job = charge.enqueue(markup, note={markup: markup})

@@ -4,9 +4,11 @@ import pytest
 from django.urls import reverse
 
 from queues import get_job, urls
+from queues.actions.actors import Actor
+from queues.actions.documents import Presenter
 from queues.core.failures import make_error
-from queues.store import layout
-from tests.support.holding import change, counts
+from queues.store import layout, reading
+from tests.support.holding import Holder, change, counts
 from tests.support.incident import TOKEN, charge, fail_charges, signed_in
 
 HTMX = {"HX-Request": "true"}
@@ -50,6 +52,16 @@ def test_secrets_are_masked_even_where_an_error_repeats_them(store, operator):
     assert "4711" in operator.get(f"/jobs/{job.id}/arguments/").text
     for guess in (f"card_token:{TOKEN}", TOKEN[:8], f"error:{TOKEN[:8]}", "hunter2"):
         assert "No job matches" in operator.get("/jobs/", {"q": guess}).text
+
+
+def test_a_long_secret_is_masked_though_lists_keep_only_its_start(store, operator):
+    secret = "eyJ" + "abcdefghij" * 200
+    job = charge.enqueue(1, secret)
+    Holder(store, queue="payments").fail_all(make_error("Refused", f"bad {secret}"))
+    for path in ("/jobs/", "/failure/", f"/jobs/{job.id}/"):
+        assert "abcdefghij" not in operator.get(path).text
+    whole = store.run(reading.read_job(job.queue_name, job.key))
+    assert Presenter(Actor.of_shell()).job(whole).error.message == "bad ••••••"
 
 
 def test_a_viewer_neither_sees_nor_searches_payloads(store, operator):

@@ -158,6 +158,13 @@ async def atalk(context, word):
 
 
 @task(takes_context=True)
+async def chatter(context):
+    for number in range(3000):
+        context.log.info("line", number)
+        await asyncio.sleep(0.01)
+
+
+@task(takes_context=True)
 def flood(context, lines):
     for number in range(lines):
         context.log.info("line", {"number": number, "padding": "x" * 100})

@@ -19,7 +19,7 @@ from queues.core.errors import InvalidInput
 from queues.core.names import short_name
 from queues.core.query import JobQuery
 from queues.core.records import STATES
-from queues.core.search import SearchError, parse_search, split_terms
+from queues.core.search import KEYWORDS, TIME_KEYWORDS, SearchError, parse_search, split_terms
 from queues.store import listing, registry, summaries
 
 _PAGE_SIZE, _LARGEST_PAGE = 50, 500
@@ -224,5 +224,5 @@ def vocabulary(visit: Visit) -> HttpResponse:
         named = (p.name for t in tasks for p in t.parameters if not p.kind.startswith("VAR"))
         for name in sorted(set(named)):
             if not visit.scene.masker.is_secret(name):
-                words[f"arg.{name}" if name in (*words, "group", "action") else name] = []
+                words[f"arg.{name}" if name.lower() in (*KEYWORDS, *TIME_KEYWORDS) else name] = []
     return JsonResponse(words)

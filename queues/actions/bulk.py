@@ -126,7 +126,7 @@ def steps(action_id: str) -> Iterator[Action]:
         return
     action = entry.get()
     work = msgspec.json.decode(action.work, type=_Work)
-    while action.status == Action.Status.RUNNING:
+    while running.exists():
         try:
             changed, skipped, cursor = _step(work, action.cursor)
         except StoreUnavailable as error:

@@ -16,7 +16,7 @@ from tests.support.holding import Holder, counts
 from tests.support.incident import TOKEN, fail_charges
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.django_db
+pytestmark = pytest.mark.django_db(transaction=True)
 ALICE = Actor("alice", "cli", frozenset(PERMISSIONS))
 
 
@@ -75,7 +75,6 @@ def test_a_search_is_recorded_without_its_secrets(store):
     assert begin("retry", "password:hunter2").target == f"password:{MASK}"
 
 
-@pytest.mark.django_db(transaction=True)
 def test_a_web_process_takes_up_a_bulk_action_that_another_left(store, start_serve):
     fail_charges(store, range(6000))
     action = begin("retry", "state:failure")
@@ -95,7 +94,6 @@ def test_a_pause_says_who_why_and_until_when(store):
     assert not queues.order_worker(ALICE, "nobody", "stop")
 
 
-@pytest.mark.django_db(transaction=True)
 def test_migrating_makes_the_groups_and_leaves_those_that_exist():
     Group.objects.all().delete()
     Group.objects.create(name="viewer")

@@ -6,7 +6,7 @@ from tests.support.incident import signed_in
 
 
 @pytest.fixture
-def operator(store, db):
+def operator(store, transactional_db):
     return signed_in("operator", "alice")
 
 

@@ -22,7 +22,7 @@ def console_urls(job):
             yield reverse(f"queues:{pattern.name}", kwargs={n: values.get(n, "1") for n in names})
 
 
-def test_strangers_and_mere_staff_get_nothing(store, db, client):
+def test_strangers_and_mere_staff_get_nothing(store, transactional_db, client):
     (job,) = fail_charges(store, [4711])
     staff = signed_in(None)
     for url in set(console_urls(job)) - {"/sign-out/"}:
@@ -30,7 +30,7 @@ def test_strangers_and_mere_staff_get_nothing(store, db, client):
         assert {staff.get(url).status_code, staff.post(url).status_code} <= {403, 405}, url
 
 
-def test_nothing_changes_by_get_without_a_csrf_token_or_for_a_viewer(store, db):
+def test_nothing_changes_by_get_without_a_csrf_token_or_for_a_viewer(store, transactional_db):
     (job,) = fail_charges(store, [4711])
     data = {"verb": "delete", "ids": job.id, "task": "shop.charge", "arguments": "[1]"}
     operator, viewer = signed_in(enforce_csrf_checks=True), signed_in("viewer")
@@ -156,7 +156,7 @@ def test_an_action_on_a_job_that_has_changed_says_what_it_is_now(store, operator
     assert "the job is now no longer stored" in answer
 
 
-def test_a_store_that_is_down_gives_a_page_that_says_so(own_server, db):
+def test_a_store_that_is_down_gives_a_page_that_says_so(own_server, transactional_db):
     server, operator = own_server(), signed_in()
     job = charge.enqueue(1)
     server.kill()

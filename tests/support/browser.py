@@ -45,4 +45,4 @@ def open_page(browser):
     errors = [error for page in pages for error in page.errors]
     for page in pages:
         page.context.close()
-    assert not errors
+    assert not errors, errors

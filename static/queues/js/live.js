@@ -8,13 +8,14 @@ const STALE_AFTER = 4000;
 const ACCESS_ENDED = 4403;
 
 const pulse = $("#pulse");
+const hasSocket = "hasSocket" in pulse.dataset;
 const headers = { ...JSON.parse(document.body.getAttribute("hx-headers:inherited")), "HX-Request": "true" };
 const topics = () => $$("[data-live]").map((region) => region.dataset.live);
 
 let socket = null;
 let subscribed = "";
 // A socket gets a moment to open before polling starts.
-let socketHeardAt = pulse.hasAttribute("hx-ws:connect") ? Date.now() - SOCKET_SILENCE + 1500 : 0;
+let socketHeardAt = hasSocket ? Date.now() - SOCKET_SILENCE + 1500 : 0;
 let freshAt = Date.now();
 let visibleAt = Date.now();
 let outage = "";
@@ -89,6 +90,11 @@ document.addEventListener("visibilitychange", () => (visibleAt = Date.now()));
 
 // A page for someone without access has no regions.
 if (topics().length) {
+  if (hasSocket) {
+    // Not in the markup, or htmx could open it before these listeners are there.
+    pulse.setAttribute("hx-ws:connect", `${root}live/`);
+    htmx.process(pulse);
+  }
   keepUp(subscribe);
   keepUp(showCounts);
   showStatus();

@@ -46,7 +46,7 @@ def test_secrets_are_masked_even_where_an_error_repeats_them(store, operator):
     error = make_error("Refused", f"{TOKEN} is bad, password=hunter2", trace=f"Refused: {TOKEN}")
     (job,) = fail_charges(store, [4711], error)
     for url in console_urls(job):
-        text = operator.get(url).text
+        text = operator.get(url).getvalue().decode()
         assert TOKEN not in text, url
         assert "hunter2" not in text, url
     assert "4711" in operator.get(f"/jobs/{job.id}/arguments/").text
@@ -73,7 +73,7 @@ def test_a_viewer_neither_sees_nor_searches_payloads(store, operator):
     assert "KeyError" in viewer.get(f"/jobs/{job.id}/").text
     assert "987654" in operator.get("/audit/").text
     for url in console_urls(job):
-        assert "987654" not in viewer.get(url).text, url
+        assert b"987654" not in viewer.get(url).getvalue(), url
     for search in ("customer_id:987654", "987654", "error:987654"):
         assert viewer.get("/jobs/", {"q": search}).status_code == 403
     assert "No entry matches" in viewer.get("/audit/", {"q": "987654"}).text

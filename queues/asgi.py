@@ -10,13 +10,15 @@ Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 
 def with_console(application: Application) -> Application:
-    """Serves the console's websocket, wherever its URLs are included, and passes on the rest."""
+    """Serves the websocket and the REST API, wherever their URLs are, and passes on the rest."""
     # These need Django set up, which it is not yet where asgi.py has its imports.
     from queues.actions import bulk
+    from queues.api.asgi import with_api
     from queues.console.consumer import ConsoleConsumer
     from queues.console.pages import HAS_SOCKET
 
     consumer: Application = ConsoleConsumer.as_asgi()
+    application = with_api(application)
     bulk.keep_resuming()
 
     async def route(scope: Any, receive: Any, send: Any) -> None:

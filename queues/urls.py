@@ -1,6 +1,6 @@
 """Include this under any prefix: `path("jobs/", include("queues.urls"))`."""
 
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
 from queues.console.views import (
     acting,
@@ -13,11 +13,13 @@ from queues.console.views import (
     queues,
     session,
     table,
+    tokens,
     workers,
 )
 
 app_name = "queues"
 urlpatterns = [
+    path("", include("queues.api.urls")),
     path("", overview.overview, name="overview"),
     path("jobs/", table.jobs, name="jobs"),
     path("jobs/export/", exporting.export, name="export"),
@@ -41,6 +43,11 @@ urlpatterns = [
     path("workers/", workers.workers, name="workers"),
     path("workers/order/ask/", workers.ask_order, name="ask-order"),
     path("workers/order/", workers.order, name="order"),
+    path("tokens/", tokens.tokens, name="tokens"),
+    path("tokens/ask/", tokens.ask_create, name="ask-token"),
+    path("tokens/create/", tokens.create, name="create-token"),
+    path("tokens/<slug:token_id>/revoke/ask/", tokens.ask_revoke, name="ask-revoke"),
+    path("tokens/<slug:token_id>/revoke/", tokens.revoke, name="revoke"),
     path("audit/", audit.audit, name="audit"),
     path("actions/", acting.act, name="act"),
     path("actions/ask/", acting.ask, name="ask"),

@@ -1,10 +1,12 @@
-"""Writing the audit trail."""
+"""Writing and reading the audit trail."""
 
 import contextlib
 from collections.abc import Iterator
 from typing import Any
 
 from queues.actions.actors import Actor
+from queues.core.errors import InvalidInput
+from queues.core.search import parse_search
 from queues.core.strict_json import storable
 from queues.models import Action
 from queues.store.changing import new_action_id
@@ -32,3 +34,13 @@ def audited(
         raise
     entry.status = Action.Status.DONE
     entry.save()
+
+
+def target_for(actor: Actor, entry: Action) -> str:
+    """Someone else's search tells of the arguments that it found."""
+    if actor.can("view_payloads") or not (entry.work or entry.verb == "export"):
+        return entry.target
+    with contextlib.suppress(InvalidInput):
+        if not parse_search(entry.target).reads_payloads:
+            return entry.target
+    return "a search in payloads"

@@ -14,9 +14,11 @@ from queues.core.errors import InvalidInput, JobNotFound
 from queues.core.masking import restore_masked
 from queues.core.options import PreparedJob, TaskSpec
 from queues.core.payload import ANY_ARGUMENTS, Parameter, Payload, PayloadEncoder
+from queues.core.records import JobDetail
 from queues.core.times import check_run_after
 from queues.declaring import known_tasks
 from queues.store import get_store, reading, registry
+from queues.store.calls import Operation
 from queues.store.changing import FOREVER, Change, Changed, change_jobs, new_action_id
 from queues.store.enqueueing import enqueue, keys_for
 
@@ -61,7 +63,7 @@ def act_on_jobs(
     actor.require(NEEDS[verb])
     if len(job_ids) > MOST_IDS:
         raise InvalidInput(f"Name at most {MOST_IDS:,} jobs at once, or use a search.")
-    jobs = [_locate(actor, job_id) for job_id in job_ids]
+    jobs = [locate(actor, job_id) for job_id in job_ids]
     store = get_store()
     # Whoever cancels wants the job stopped, even if it has started meanwhile.
     before = FOREVER if seen_at is None or verb == "cancel" else seen_at + 1
@@ -87,11 +89,8 @@ def edit_and_retry(
 ) -> Changed:
     """Where the new arguments still show a mask, the job keeps its real value."""
     actor.require("view_payloads", "retry", "enqueue")
-    queue, key = _locate(actor, job_id)
     store = get_store()
-    job = store.run(reading.read_job(queue, key))
-    if job is None:
-        raise JobNotFound(f"There is no job {names.job_id(queue, key)}.")
+    job = store.run(read_job(actor, job_id))
     spec = store.run(registry.task(job.record.task))
     stored = job.payload or Payload([], {})
     edited = restore_masked(Payload(args, kwargs), stored, store.settings.masker.knowing(stored))
@@ -102,17 +101,29 @@ def edit_and_retry(
     with audited(actor, "edit", job.id) as entry:
         before = FOREVER if seen_at is None else seen_at + 1
         change = Change("retry", actor.name, entry.id, before, payload=payload)
-        result = store.run(change_jobs(change, [(queue, key)]))
+        result = store.run(change_jobs(change, [(job.queue_name, job.key)]))
         entry.total, entry.changed, entry.skipped = 1, *map(len, result)
     return result
 
 
+def read_job(actor: Actor, job_id: str) -> Operation[JobDetail]:
+    """Deleted jobs too."""
+    located = locate(actor, job_id)
+    if job := (yield from reading.read_job(*located)):
+        return job
+    raise JobNotFound(f"There is no job {names.job_id(*located)}.")
+
+
 def find_task(name: str) -> TaskSpec:
+    return get_store().run(task_named(name))
+
+
+def task_named(name: str) -> Operation[TaskSpec]:
     """A task that this process or any worker has registered."""
     name = name.strip()
     if task := known_tasks.get(name):
         return task.spec
-    if spec := get_store().run(registry.task(name)):
+    if spec := (yield from registry.task(name)):
         return spec
     raise UnknownTask(
         f"No task is named {name!r:.220}. A worker that has imported it must have run once."
@@ -123,7 +134,7 @@ def prepare_job(
     spec: TaskSpec, args: Sequence[Any], kwargs: Mapping[str, Any], **options: Any
 ) -> PreparedJob:
     """`options` are those of `JobTemplate.using`."""
-    payload = _encoder(spec).encode(args, kwargs, get_store().settings.max_payload)
+    payload = encoder_for(spec).encode(args, kwargs, get_store().settings.max_payload)
     return (spec.template().using(**options) if options else spec.template()).prepare(payload)
 
 
@@ -144,11 +155,11 @@ def enqueue_jobs(actor: Actor, prepared: Sequence[PreparedJob]) -> list[str]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _encoder(spec: TaskSpec) -> PayloadEncoder:
+def encoder_for(spec: TaskSpec) -> PayloadEncoder:
     return PayloadEncoder(spec.name, spec.parameters)
 
 
-def _locate(actor: Actor, job_id: str) -> tuple[str, str]:
+def locate(actor: Actor, job_id: str) -> tuple[str, str]:
     found = names.split_id(job_id)
     if not found:
         raise JobNotFound(f"{job_id!r:.120} is not a job id.")

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import itertools
 import re
 import secrets
 import threading
@@ -103,6 +104,16 @@ def revoke_token(actor: Actor, which: str) -> ApiToken:
     with _remembering:
         _remembered.pop(found[0].digest, None)
     return found[0]
+
+
+def scopes_for(permissions: Iterable[Permission]) -> list[Scope]:
+    """The fewest scopes, short of admin, that give these permissions."""
+    wanted = set(permissions)
+    for size in range(1, len(DEFAULT_SCOPES) + 1):
+        for scopes in itertools.combinations(DEFAULT_SCOPES, size):
+            if wanted <= {each for scope in scopes for each in GRANTS[scope]}:
+                return list(scopes)
+    return ["admin"]
 
 
 def bearer(authorization: str) -> str:

@@ -45,6 +45,12 @@ GROUPS: dict[str, list[Entry]] = {
     ],
     "Manage": [
         Entry("audit", "Audit", "M3.5 1.75h9v12.5h-9zM6 5h4M6 8h4M6 11h2"),
+        Entry(
+            "tokens",
+            "API tokens",
+            "M5 8a3 3 0 1 0 0 6a3 3 0 0 0 0-6M7.25 8.75l6-6M11 5l2 2",
+            needs="administer",
+        ),
     ],
 }
 

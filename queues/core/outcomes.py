@@ -84,6 +84,11 @@ def snoozed(key: str, token: int, run_time: int, seconds: float) -> Outcome:
     return Outcome(key, token, "snooze", run_time, delay=round(seconds * SECOND))
 
 
+def bad_payload(key: str, token: int, problem: object) -> Outcome:
+    message = f"The stored arguments cannot be read: {problem}"
+    return failed(key, token, 0, failures.make_error("BadPayload", message, failures.BAD_PAYLOAD))
+
+
 def unknown_task(key: str, record: Record, patience: float) -> Outcome:
     """During a rolling deploy another worker may know the task, so wait before failing."""
     waits = [min(2**turn, _LONGEST_DEFERRAL) for turn in range(record.extra.deferrals + 1)]

@@ -25,6 +25,7 @@ class WorkerInfo(msgspec.Struct, frozen=True):
     finished: int = 0
     started_at: int = 0
     seen_at: int = 0
+    remote: bool = False  # it works over REST, so it has no pid, threads or memory
 
     def is_alive(self, now: int) -> bool:
         return now - self.seen_at < _SILENT_FOR_TOO_LONG

@@ -1,6 +1,6 @@
 """What belongs to no single queue: the lists of queues, tasks and workers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeVar
 
 import msgspec
@@ -17,6 +17,7 @@ T = TypeVar("T")
 WorkerOrder = Literal["drain", "stop"]
 
 _QUEUES, _TASKS, _WORKERS, _ORDERS = map(Shared, ("queues", "tasks", "workers", "worker-orders"))
+_REMOTE_QUEUES = Shared("remote-queues")
 _MARK_FORMAT = Script("mark_format", ALWAYS)
 _FORGET_WORKERS_AFTER = 3600 * SECOND
 
@@ -67,6 +68,20 @@ def publish_tasks(specs: Iterable[TaskSpec]) -> Operation[None]:
         yield from ask(("HSET", _TASKS, *fields))
 
 
+def publish_remote_tasks(specs: Sequence[TaskSpec]) -> Operation[None]:
+    """For workers in other languages. Ours then leave those queues alone, unless told to."""
+    if queues := {spec.queue_name for spec in specs}:
+        yield from ask(("SADD", _REMOTE_QUEUES, *queues))
+        yield from together(map(register_queue, queues))
+        yield from publish_tasks(specs)
+
+
+def queues_for_workers() -> Operation[tuple[list[str], list[str]]]:
+    """All the queues, and those that no remote worker has a task for."""
+    known, remote = yield from ask_all([("SMEMBERS", _QUEUES), ("SMEMBERS", _REMOTE_QUEUES)])
+    return [name.decode() for name in known], [name.decode() for name in {*known} - {*remote}]
+
+
 def tasks() -> Operation[list[TaskSpec]]:
     """Every task that a worker has published."""
     specs = _decode_all((yield from ask(("HVALS", _TASKS))), TaskSpec)
@@ -92,6 +107,11 @@ def announce_worker(info: WorkerInfo) -> Operation[WorkerOrder | None]:
 
 def forget_worker(worker_id: str) -> Operation[None]:
     yield from ask_all([("HDEL", _WORKERS, worker_id), ("HDEL", _ORDERS, worker_id)])
+
+
+def worker(worker_id: str) -> Operation[WorkerInfo | None]:
+    raw = yield from ask(("HGET", _WORKERS, worker_id))
+    return next(iter(_decode_all([raw] if raw else [], WorkerInfo)), None)
 
 
 def workers() -> Operation[list[WorkerInfo]]:

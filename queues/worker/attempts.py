@@ -165,9 +165,7 @@ class Attempt:
         if isinstance(exception, Snooze):
             return [outcomes.snoozed(self.key, token, self._run_time(), exception.seconds)]
         if isinstance(exception, UnreadablePayload):
-            message = f"The stored arguments cannot be read: {exception}"
-            error = failures.make_error("BadPayload", message, failures.BAD_PAYLOAD)
-            return [outcomes.failed(self.key, token, 0, error)]
+            return [outcomes.bad_payload(self.key, token, exception)]
         self.exception = exception
         return [self._failed(failures.from_exception(exception))]
 

@@ -38,8 +38,10 @@ class Leases:
         return now > self._renewed_at + _KILL_AFTER * self._lease
 
     def find_queues(self) -> Operation[list[str]]:
-        self.queues = self._select_queues((yield from registry.queue_names()))
-        return self.queues
+        """Returns all that a runner may have jobs of, which is more if one turned remote."""
+        known, local = yield from registry.queues_for_workers()
+        self.queues = self._select_queues([*local, *self.queues])
+        return self._select_queues(known)
 
     async def keep(self) -> NoReturn:
         while True:

@@ -122,8 +122,8 @@ class Runner:
     async def _poll(self) -> NoReturn:
         while True:
             with contextlib.suppress(JobsiteError):
-                known = await self._store.arun(registry.queue_names())
-                served = self._options.served_queues(known, self._specs)
+                known, local = await self._store.arun(registry.queues_for_workers())
+                served = {*self._pump.feeds, *self._options.served_queues(local, self._specs)}
                 self._not_ours = set(known).difference(served)
                 for feed in map(self._pump.serve, served):
                     self._pump.stir(feed, look=True, check=bool(feed.held) or feed.ever_doubted)

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.http import HttpResponse
 
 from queues.actions.actors import Actor
+from queues.actions.audit import target_for
 from queues.actions.jobs import NEEDS
 from queues.console.formats import counted, cut
 from queues.console.pages import Visit, page
@@ -14,7 +15,6 @@ from queues.console.scene import Scene
 from queues.console.templating import link
 from queues.core import limits, names
 from queues.core.errors import InvalidInput, StoreError
-from queues.core.search import parse_search
 from queues.core.times import to_instant
 from queues.models import Action
 from queues.store import get_store, reading, summaries
@@ -36,6 +36,8 @@ PAST_TENSE = {
     "resume": "resumed",
     "drain": "drained",
     "stop": "stopped",
+    "create token": "created the token",
+    "revoke token": "revoked the token",
 }
 _VERB_OF = {past: verb for verb, past in PAST_TENSE.items()}
 _ON_JOBS = (*NEEDS, "edit", "enqueue")
@@ -90,9 +92,9 @@ def _mentions(actor: Actor, scene: Scene, word: str) -> Q:
 def describe(actor: Actor, entry: Action) -> dict[str, Any]:
     masker = get_store().settings.masker
     is_bulk, did = bool(entry.work), PAST_TENSE.get(entry.verb, entry.verb)
-    target, url = entry.target, ""
+    target, url = target_for(actor, entry), ""
     if is_bulk or entry.verb == "export":
-        target = (target or "all jobs") if _may_read(actor, target) else "a search in payloads"
+        target = target or "all jobs"
     elif entry.verb in _ON_JOBS and (ids := target.split()) and names.split_id(ids[0]):
         target = ids[0] + (f" and {len(ids) - 1:,} more" if ids[1:] else "")
         url = link("jobs", q=" ".join(ids[:10]))
@@ -107,11 +109,3 @@ def describe(actor: Actor, entry: Action) -> dict[str, Any]:
         "problem": cut(masker.text(entry.problem), 600),
         "can_stop": is_bulk and entry.status == "running" and actor.can(NEEDS[entry.verb]),  # type: ignore[index]
     }
-
-
-def _may_read(actor: Actor, search: str) -> bool:
-    """Someone else's search tells of the arguments that it found."""
-    try:
-        return actor.can("view_payloads") or not parse_search(search).reads_payloads
-    except InvalidInput:
-        return False

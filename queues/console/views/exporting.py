@@ -2,15 +2,12 @@
 
 import codecs
 import itertools
-from collections.abc import AsyncIterator, Iterator
 from datetime import datetime
 from typing import get_args
 
-from asgiref.sync import sync_to_async
-from django.core.handlers.asgi import ASGIRequest
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 
+from queues.actions.downloads import download
 from queues.actions.exporting import Export, Format
 from queues.console.pages import Visit, page
 from queues.core.errors import InvalidInput
@@ -27,16 +24,6 @@ def export(visit: Visit) -> StreamingHttpResponse:
     jobs = Export(visit.actor, parse_search(search, visit.zone), format, search)
     # Without the mark, Excel does not take the file for UTF-8.
     chunks = itertools.chain([codecs.BOM_UTF8] if format == "csv" else [], jobs)
-    # Django collects an iterator of the wrong sort in memory before it sends any of it.
-    content = _from_a_thread(chunks) if isinstance(visit.request, ASGIRequest) else chunks
     stem = "jobs-backup" if format == "backup" else "jobs"
     name = f"{stem}-{datetime.now(visit.zone):%Y-%m-%d-%H%M}.{jobs.extension}"
-    response = StreamingHttpResponse(content, content_type=jobs.content_type)
-    response["Content-Disposition"] = content_disposition_header(True, name) or ""
-    return response
-
-
-async def _from_a_thread(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    take = sync_to_async(lambda: next(chunks, None))
-    while (chunk := await take()) is not None:
-        yield chunk
+    return download(visit.request, chunks, jobs.content_type, name)

@@ -5,11 +5,12 @@ from argparse import Namespace
 from queues.actions.actors import Actor
 from queues.actions.documents import Presenter
 from queues.actions.finding import whole_jobs
+from queues.actions.queue_documents import queue_document
 from queues.core import names, strict_json
 from queues.core.errors import InvalidInput
 from queues.core.masking import Masker
 from queues.core.records import STATES, StoredJob
-from queues.core.times import SECOND, describe_duration, to_datetime
+from queues.core.times import SECOND, describe_duration
 from queues.management.jobs.options import AddVerb, add_search, read_search
 from queues.management.jobs.terminal import Styled, Terminal, coloured
 from queues.store import get_store, listing, registry, summaries
@@ -92,7 +93,7 @@ def _as_call(job: StoredJob, masker: Masker) -> str:
 def show_stats(options: Namespace, terminal: Terminal) -> None:
     queues = get_store().run(summaries.summarize_queues())
     if terminal.as_json:
-        return terminal.json({"items": list(map(_figures, queues)), "next": None})
+        return terminal.json({"items": list(map(queue_document, queues)), "next": None})
     if not queues:
         return terminal.remark("There are no queues yet.")
     counted = [*(state.upper() for state in STATES), "OLDEST WAIT"]
@@ -108,22 +109,6 @@ def show_stats(options: Namespace, terminal: Terminal) -> None:
         for queue in queues
     )
     return terminal.table(["QUEUE", *counted, ""], rows, numbers=counted, elastic=[""])
-
-
-def _figures(queue: summaries.QueueSummary) -> dict[str, object]:
-    pause, since = queue.pause, queue.waiting_since
-    return {
-        "name": queue.name,
-        "counts": queue.counts,
-        "oldest_wait": (queue.read_at - since) / SECOND if since else None,
-        "pause": pause
-        and {
-            "actor": pause.actor,
-            "reason": pause.reason,
-            "since": to_datetime(pause.since),
-            "until": to_datetime(pause.until) if pause.until else None,
-        },
-    }
 
 
 def _duration(microseconds: int) -> str:

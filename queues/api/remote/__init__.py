@@ -1,0 +1,1 @@
+"""Workers that claim and finish their jobs over HTTP."""

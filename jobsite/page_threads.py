@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
+from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.core import signals
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, get_script_prefix
@@ -35,11 +36,24 @@ class _PageHandler(ASGIHandler):
         run = asyncio.get_running_loop().run_in_executor
         with body:
             response = await run(self._threads, self._respond, scope, body)
-        try:
+        if response.streaming:
+            await self._stream(response, receive, send)
+        else:
             await self.send_response(response, send)
-        finally:
-            if response.streaming:
-                await run(self._threads, response.close)
+
+    async def _stream(self, response: HttpResponseBase, receive: Any, send: Any) -> None:
+        """A download gets a thread of its own, and ends if the client leaves."""
+        async with ThreadSensitiveContext():  # type: ignore[no-untyped-call]
+            sending = asyncio.create_task(self.send_response(response, send))
+            leaving = asyncio.create_task(receive())
+            try:
+                await asyncio.wait([sending, leaving], return_when=asyncio.FIRST_COMPLETED)
+                if sending.done():
+                    sending.result()
+            finally:
+                sending.cancel()
+                leaving.cancel()
+                await sync_to_async(response.close)()
 
     def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
         set_script_prefix(get_script_prefix(scope))

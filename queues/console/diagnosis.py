@@ -114,7 +114,8 @@ def _failures(actor: Actor, scene: Scene) -> Iterator[Finding]:
         group, advice = scene.commonest_failure, ""
         if group and group.sample:
             cause = group.sample.kind or group.sample.type
-            advice = f"The most common cause is {cause}, in {names.short_name(group.sample_task)}."
+            task = names.short_name(group.sample_task)
+            advice = f"The most common cause is {cause}, in the task {task}."
         headline = f"{counted(stored)} {'has' if stored == 1 else 'have'} failed"
         yield Finding("warning", headline, advice, label="Review failures", url=link("failure"))
 

@@ -54,7 +54,7 @@ def job_rows(jobs: Sequence[StoredJob], actor: Actor, masker: Masker) -> SafeStr
             arguments, note = "unreadable arguments", ""
         if record.state == "deleted":
             note = f"Deleted by {deleters.get(record.extra.deleted_by, 'someone')}"
-        note = escape(note)
+        note = f"<span>{escape(note)}</span>" if note else ""
         if record.state == "running" and record.extra.progress is not None:
             note = f'<progress value="{record.extra.progress:.2f}" aria-label="Done"></progress>'
         took = escape(describe_duration(record.run_time / SECOND)) if record.run_time else ""

@@ -15,11 +15,12 @@ def test_the_current_search_is_downloaded(start_up, open_page):
     page.goto(f"{up.url}/jobs/?q=shop:1")
 
     def download(label):
+        page.get_by_text("Export", exact=True).click()
         with page.expect_download() as started:
-            page.get_by_role("link", name=label, exact=True).click()
+            page.get_by_role("link", name=label).click()
         return started.value.path().read_text("utf-8-sig").splitlines()
 
-    rows = list(csv.DictReader(download("Export CSV")))
+    rows = list(csv.DictReader(download("CSV")))
     assert len({row["id"] for row in rows}) == 3000
     assert json.loads(rows[0]["args"]) == [{"shop": 1, "password": MASK}]
     assert json.loads(download("Backup")[0])["args"][0]["password"] == "hunter2"

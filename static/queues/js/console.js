@@ -20,3 +20,8 @@ command("theme", () => {
 });
 
 command("menu", (button) => button.setAttribute("aria-expanded", $("#side").classList.toggle("open")));
+
+document.addEventListener("click", ({ target }) => {
+  const menu = $(".dropdown[open]");
+  if (menu && !$("summary", menu).contains(target)) menu.open = false;
+});

@@ -43,7 +43,7 @@ class _PageHandler(ASGIHandler):
 
     async def _stream(self, response: HttpResponseBase, receive: Any, send: Any) -> None:
         """A download gets a thread of its own, and ends if the client leaves."""
-        async with ThreadSensitiveContext():  # type: ignore[no-untyped-call]
+        async with ThreadSensitiveContext():
             sending = asyncio.create_task(self.send_response(response, send))
             leaving = asyncio.create_task(receive())
             try:

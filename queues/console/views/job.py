@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from queues.actions.actors import Actor
 from queues.actions.bulk import APPLIES_TO
+from queues.console import yerbie
 from queues.console.fields import as_document
 from queues.console.formats import cut, moment
 from queues.console.pages import Visit, page
@@ -57,7 +58,7 @@ def job(visit: Visit, job_id: str) -> HttpResponse:
         lines = _lines(sight, part.updates if part else ())
         log = {"lines": lines, "end": part.end if part else 0, "is_cut": start > 0}
     title = names.short_name(found.record.task)
-    return visit.show("job", title=title, section="jobs", log=log, **_describe(found, sight))
+    return visit.show("job", title=title, section="jobs", log=log, **_describe(scene, found, sight))
 
 
 def _record(scene: Scene, parameters: Parameters) -> object:
@@ -70,10 +71,10 @@ def job_state(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, A
         found = read_job(scene, parameters.get("id", ""))
     except JobNotFound as error:
         return {"gone": error}
-    return _describe(found, _sight(actor, scene, found))
+    return _describe(scene, found, _sight(actor, scene, found))
 
 
-def _describe(job: JobDetail, sight: Sight) -> dict[str, Any]:
+def _describe(scene: Scene, job: JobDetail, sight: Sight) -> dict[str, Any]:
     record, error = job.record, job.error
     history: list[tuple[int, AttemptEnd | None, Note | None, str]] = [
         (end.started_at, end, None, sight.line_of(end.error)) for end in job.attempt_ends
@@ -86,6 +87,7 @@ def _describe(job: JobDetail, sight: Sight) -> dict[str, Any]:
         "label": state_label(record),
         "worker": record.holder.partition("/")[0],
         "error": error,
+        "yerbie": yerbie.describe(scene, sight),
         "history": sorted(history, key=lambda event: -event[0]),
         "is_retriable": record.state in APPLIES_TO["retry"],
         "is_cancellable": record.state in APPLIES_TO["cancel"] and not record.extra.cancelling,

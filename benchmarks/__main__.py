@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.harness import Harness, Options
 from benchmarks.processes import BenchmarkError
 from benchmarks.report import render
-from benchmarks.rows import ROWS
+from benchmarks.rows import ON_REQUEST, ROWS
 
 
 def main() -> None:
@@ -31,7 +31,11 @@ def main() -> None:
     # As an exception, so that the servers and workers are ended.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _run(arguments.rows or list(ROWS), options, arguments.json)
+        _run(
+            arguments.rows or [row for row in ROWS if row not in ON_REQUEST],
+            options,
+            arguments.json,
+        )
     except BenchmarkError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
@@ -71,7 +75,12 @@ def _parser() -> argparse.ArgumentParser:
         "python -m benchmarks", description="Measure Jobsite beside its peers."
     )
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)} (default: all)")
+    add(
+        "rows",
+        nargs="*",
+        metavar="ROW",
+        help=f"{', '.join(ROWS)} (default: all but {', '.join(ON_REQUEST)})",
+    )
     add("--systems", type=_names, default=(), help="as in jobsite,bullmq,huey (default: all)")
     add("--scale", type=float, default=Options.scale, help="multiplies every job count")
     add("--rounds", type=int, default=Options.rounds, help="default: %(default)s")

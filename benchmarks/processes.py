@@ -58,10 +58,12 @@ class Process:
                 raise self.failure(f"never got to {what}")
             time.sleep(pause)
 
-    def failure(self, what: str) -> BenchmarkError:
+    def output(self) -> str:
         self._log.seek(0)
-        output = self._log.read()[-3000:].decode(errors="replace")
-        return BenchmarkError(f"`{self._name}` {what}:\n{output}")
+        return self._log.read().decode(errors="replace")
+
+    def failure(self, what: str) -> BenchmarkError:
+        return BenchmarkError(f"`{self._name}` {what}:\n{self.output()[-3000:]}")
 
 
 class Driver(Process):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from benchmarks.harness import Harness
 from benchmarks.report import Table
-from benchmarks.rows import enqueueing, latency, memory, running, yerbie
+from benchmarks.rows import enqueueing, growth, idle, latency, memory, running, soak, yerbie
 
 ROWS: dict[str, Callable[[Harness], Table]] = {
     "run": running.run_jobs,
@@ -14,4 +14,9 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "lateness": latency.when_delayed,
     "memory": memory.bytes_per_job,
     "yerbie": yerbie.whole_cycle,
+    "idle": idle.idle_cost,
+    "growth": growth.at_ten_times,
+    "soak": soak.flat_memory,
 }
+# These take long, and run only when they are named.
+ON_REQUEST = ("growth", "soak")

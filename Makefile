@@ -14,6 +14,7 @@ demo: setup
 
 test: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install_browser
+	$(BIN)/python -m tests.support.install_node
 	$(BIN)/pytest --ignore tests/faults $(ARGS)
 
 # Failovers, broken links and a chaos run: slower than the rest.

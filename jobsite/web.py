@@ -1,15 +1,22 @@
 """Serving ASGI applications from this process."""
 
+import asyncio
 import contextlib
 import errno
+import os
 import socket
 from collections.abc import Iterator
 from typing import Any
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.exceptions import InvalidState
+from websockets.frames import Frame
 
 from queues.core.errors import ConfigurationError
+from queues.oada.server.frames import LARGEST_FRAME
+from queues.oada.server.sockets import LONGEST_STALL, PING_EXTENSION
 
 _H2C_OFFER = b"\r\nUpgrade: h2c\r\n"
 
@@ -43,6 +50,30 @@ class _Http(HttpToolsProtocol):
         super().data_received(data)
 
 
+class _WebSocket(WebSocketsSansIOProtocol):
+    """Lets the application ping, which ASGI has no message for."""
+
+    async def run_asgi(self) -> None:
+        self._pongs: dict[bytes, asyncio.Event] = {}
+        self.scope.setdefault("extensions", {})[PING_EXTENSION] = {"ping": self._ping}
+        await super().run_asgi()
+
+    async def _ping(self) -> None:
+        payload = os.urandom(8)
+        self._pongs[payload] = pong = asyncio.Event()
+        with contextlib.suppress(InvalidState, RuntimeError):  # closed meanwhile
+            self.conn.send_ping(payload)
+            self.transport.write(b"".join(self.conn.data_to_send()))
+        await pong.wait()
+
+    def handle_pong(self, event: Frame) -> None:
+        # A client may answer only the last of several pings.
+        pongs = getattr(self, "_pongs", {})
+        while bytes(event.data) in pongs:
+            pongs.pop(next(iter(pongs))).set()
+        super().handle_pong(event)
+
+
 class WebServer(uvicorn.Server):
     def __init__(self, application: Any, **options: Any) -> None:
         super().__init__(
@@ -50,7 +81,10 @@ class WebServer(uvicorn.Server):
                 application,
                 lifespan="off",
                 http=_Http,
-                ws="websockets-sansio",
+                ws=_WebSocket,
+                ws_max_size=LARGEST_FRAME,
+                ws_ping_interval=LONGEST_STALL,
+                ws_ping_timeout=LONGEST_STALL,
                 log_level="warning",
                 access_log=False,
                 server_header=False,

@@ -1,9 +1,10 @@
-"""The one line for a project's asgi.py: `application = with_console(application)`."""
+"""For a project's asgi.py: `application = with_console(application)`, and likewise `with_oada`."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from django.core.handlers.asgi import get_script_prefix
+from django.db import DatabaseError
 from django.urls import Resolver404, ResolverMatch, resolve
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
@@ -35,6 +36,25 @@ def route_of(scope: Any) -> ResolverMatch | None:
         return resolve(scope["path"].removeprefix(get_script_prefix(scope).rstrip("/")))
     except Resolver404:
         return None
+
+
+def with_oada(application: Application) -> Application:
+    """Serves OADA at /bookmarks, /resources and the websocket at /, and passes on the rest."""
+    from queues.actions import tokens
+    from queues.oada.server.application import OadaApplication, is_for_oada
+
+    async def authenticate(authorization: str) -> Any:
+        try:
+            return await tokens.aauthenticate(tokens.bearer(authorization))
+        except DatabaseError as error:
+            raise ConnectionError from error
+
+    oada = OadaApplication(authenticate)
+
+    async def route(scope: Any, receive: Any, send: Any) -> None:
+        await (oada if is_for_oada(scope) else application)(scope, receive, send)
+
+    return route
 
 
 def _is_for_console(scope: Any) -> bool:

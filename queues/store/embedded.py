@@ -93,20 +93,21 @@ def _fetch(target: Path) -> None:
             installed.rename(target)
 
 
-async def _install(scratch: Path) -> None:
+async def install(scratch: Path, package: str, folder: str) -> None:
+    """Installs a package of conda-forge into `scratch / folder`, and marks that as `done`."""
     import rattler
 
     records = await rattler.solve(
         ["conda-forge"],
-        ["valkey-server >=8"],
+        [package],
         gateway=rattler.Gateway(cache_dir=scratch / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    target = scratch / "valkey"
+    target = scratch / folder
     await rattler.install(records, target, cache_dir=scratch / "packages", show_progress=False)
     (target / "done").touch()
 
 
 if __name__ == "__main__":
     # In a process of its own, which takes the installer's threads with it.
-    asyncio.run(_install(Path(sys.argv[1])))
+    asyncio.run(install(Path(sys.argv[1]), "valkey-server >=8", "valkey"))

@@ -1,1 +1,1 @@
-"""The built-in OADA server: `local` within this process, and `asgi` over the network."""
+"""The built-in OADA server: `local` within this process, and `application` over the network."""

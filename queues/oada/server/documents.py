@@ -52,9 +52,13 @@ def prepare(
             return Prepared(method, path, viewer, question, parse_rev(path.keys[-1][1:-1]))
         question = questions.read(method, rights, *path, etags)
     else:
-        allowed = ", ".join(METHODS).upper()
-        raise Refused(405, f"The methods are {allowed}.", {"allow": allowed})
+        raise unknown_method()
     return Prepared(method, path, viewer, question)
+
+
+def unknown_method() -> Refused:
+    allowed = ", ".join(METHODS).upper()
+    return Refused(405, f"The methods are {allowed}.", {"allow": allowed})
 
 
 def _put(

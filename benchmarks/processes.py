@@ -81,8 +81,23 @@ class Driver(Process):
             return json.loads(answer)
         raise self.failure(f"ended during {request}")
 
+    def output(self) -> str:
+        """All that it prints, for a program that ends by itself."""
+        with self:
+            assert self.popen.stdout
+            printed: bytes = self.popen.stdout.read()
+            if self.popen.wait():
+                raise self.failure("failed")
+        return printed.decode()
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server:
         port: int = server.getsockname()[1]
         return port
+
+
+def accepts(port: int) -> bool:
+    with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from benchmarks.harness import Harness
 from benchmarks.report import Table
-from benchmarks.rows import enqueueing, growth, idle, latency, memory, running, soak, yerbie
+from benchmarks.rows import enqueueing, growth, idle, latency, memory, rest, running, soak, yerbie
 
 ROWS: dict[str, Callable[[Harness], Table]] = {
     "run": running.run_jobs,
@@ -13,6 +13,8 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "latency": latency.when_idle,
     "lateness": latency.when_delayed,
     "memory": memory.bytes_per_job,
+    "rest-enqueue": rest.enqueue_in_batches,
+    "rest-run": rest.run_in_batches,
     "yerbie": yerbie.whole_cycle,
     "idle": idle.idle_cost,
     "growth": growth.at_ten_times,

@@ -28,7 +28,7 @@ _SINGLE_JOBS = 4000
 
 def in_bulk(harness: Harness) -> Table:
     trials = {
-        each.label: partial(_rate, harness, each, "in_bulk", min(each.jobs, _BULK_JOBS))
+        each.label: partial(enqueue_rate, harness, each, "in_bulk", min(each.jobs, _BULK_JOBS))
         for each in harness.choose([JOBSITE, EMBEDDED, *PEERS])
     }
     table = rate_table("Enqueue in bulk", harness.rounds(trials), JOBSITE)
@@ -39,7 +39,7 @@ def in_bulk(harness: Harness) -> Table:
 
 def one_by_one(harness: Harness) -> Table:
     trials = {
-        each.label: partial(_rate, harness, each, "one_by_one", min(each.jobs, _SINGLE_JOBS))
+        each.label: partial(enqueue_rate, harness, each, "one_by_one", min(each.jobs, _SINGLE_JOBS))
         for each in harness.choose([JOBSITE, JOBSITE_DJANGO, EMBEDDED, *PEERS])
     }
     if harness.wants("ping"):
@@ -64,7 +64,7 @@ def _ping_rate(harness: Harness) -> float:
         return count / (time.perf_counter() - start)
 
 
-def _rate(harness: Harness, system: System, request: str, jobs: int) -> float:
+def enqueue_rate(harness: Harness, system: System, request: str, jobs: int) -> float:
     count = harness.scaled(jobs)
     warm_up = count // 10
     with harness.trial(system) as trial:

@@ -23,7 +23,7 @@ _WARM_UP = 0.2
 
 def run_jobs(harness: Harness) -> Table:
     systems = harness.choose([JOBSITE, JOBSITE_ASYNC, EMBEDDED, *PEERS, HUEY_GEVENT])
-    rates = harness.rounds({each.label: partial(_rate, harness, each) for each in systems})
+    rates = harness.rounds({each.label: partial(run_rate, harness, each) for each in systems})
     table = rate_table("Run jobs", rates, JOBSITE)
     measured = [peer.label for peer in (*PYTHON_PEERS, HUEY_GEVENT) if peer.label in rates]
     fastest = max(measured, key=lambda label: table.figures[label][RATE], default="Python peers")
@@ -33,7 +33,7 @@ def run_jobs(harness: Harness) -> Table:
     return table
 
 
-def _rate(harness: Harness, system: System) -> float:
+def run_rate(harness: Harness, system: System) -> float:
     count = harness.scaled(system.jobs)
     with harness.trial(system) as trial:
         trial.producer.ask("in_bulk", count)

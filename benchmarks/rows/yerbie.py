@@ -1,10 +1,8 @@
 """Yerbie's whole cycle over HTTP: each connection schedules, reserves and finishes in turn."""
 
 import asyncio
-import contextlib
 import dataclasses
 import itertools
-import socket
 import sys
 import time
 from collections.abc import Generator, Iterator
@@ -15,7 +13,7 @@ import uvloop
 
 from benchmarks.drivers.common import ARGUMENT
 from benchmarks.harness import Harness
-from benchmarks.processes import PATIENCE, BenchmarkError, Process, free_port
+from benchmarks.processes import PATIENCE, BenchmarkError, Process, accepts, free_port
 from benchmarks.report import RATE, Table, rate_table
 from benchmarks.systems import EMBEDDED, JOBSITE, System
 from queues.core import strict_json
@@ -52,15 +50,9 @@ def _rate(harness: Harness, kind: str, system: System, jobs: int) -> float:
     port, count = free_port(), harness.scaled(jobs)
     command = [sys.executable, "-m", "benchmarks.drivers.yerbie_app", kind, str(port)]
     with Process(command, harness.variables(system)) as server:
-        server.wait_until(lambda: _accepts(port), "listen")
+        server.wait_until(lambda: accepts(port), "listen")
         uvloop.run(_cycle(port, count // 10))
         return 3 * count / uvloop.run(_cycle(port, count))
-
-
-def _accepts(port: int) -> bool:
-    with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-        return True
-    return False
 
 
 async def _cycle(port: int, count: int) -> float:

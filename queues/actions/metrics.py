@@ -21,7 +21,7 @@ from queues.store.calls import together
 
 Collector = Callable[[Actor], Iterable[Metric]]
 
-# Each doubling from about a millisecond to 71 minutes. The store's buckets end exactly there.
+# Each doubling from about a millisecond to 72 minutes. The store's buckets end exactly there.
 _BOUNDS = range(10 * BUCKETS_PER_DOUBLING, 33 * BUCKETS_PER_DOUBLING, BUCKETS_PER_DOUBLING)
 _OUTCOMES = ("success", "failure", "retry", "lost", "cancelled")
 

@@ -5,7 +5,7 @@ from tests.api.conftest import Client
 from tests.support.browser import browser, open_page  # noqa: F401
 
 
-def test_a_token_is_made_in_the_console_tried_in_the_docs_and_revoked(start_up, open_page):  # noqa: F811
+def test_a_token_is_made_in_the_console_used_and_revoked(start_up, open_page):  # noqa: F811
     up = start_up("--no-worker")
     page = open_page(up.link)
     page.get_by_role("link", name="API tokens").click()

@@ -1,44 +1,11 @@
 """The console in a project made by `startproject`, with only the lines that the manual gives."""
 
-import subprocess
-import sys
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.incident import fail_charges
-from tests.support.programs import ROOT, environment
+from tests.support.projects import ASGI, URLS, Project
 from tests.support.waiting import free_port
-
-URLS = """
-from django.urls import include
-urlpatterns += [path("ops/work/", include("queues.urls"))]
-"""
-ASGI = """
-from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
-from queues.asgi import with_console
-application = with_console(ASGIStaticFilesHandler(application))
-"""
-
-
-class Project:
-    def __init__(self, folder, store):
-        self.folder = folder
-        self.env = environment(
-            PYTHONPATH=ROOT, PYTHONUNBUFFERED=1, DJANGO_SUPERUSER_PASSWORD="a password"
-        )
-        self.python("-m", "django", "startproject", "shop", ".")
-        jobsite = {"REDIS_URL": store.settings.redis_url, "PREFIX": store.settings.prefix}
-        self.add("settings", f"INSTALLED_APPS += ['queues']\nJOBSITE = {jobsite}")
-
-    def add(self, module, source):
-        with (self.folder / "shop" / f"{module}.py").open("a") as file:
-            print(source, file=file)
-
-    def python(self, *arguments):
-        options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True}
-        done = subprocess.run([sys.executable, *arguments], check=False, **options)
-        return done.stdout + done.stderr
 
 
 @pytest.fixture
@@ -56,12 +23,7 @@ def test_it_uses_the_projects_sign_in_prefix_and_admin(project, store, run, open
     assert "queues.0001_initial... OK" in project.python("manage.py", "migrate")
     project.python("manage.py", "createsuperuser", "--noinput", "--username=bo", "--email=b@x.test")
     port = free_port()
-    asgi = ("-m", "uvicorn", "--port", port, "shop.asgi:application")
-    wsgi = ("manage.py", "runserver", "--noreload", port)
-    server = run(
-        sys.executable, *(asgi if mode == "Live" else wsgi), cwd=project.folder, env=project.env
-    )
-    server.expect("running on|Quit the server")
+    server = project.serve(run, port, asgi=mode == "Live")
 
     page = open_page(f"http://127.0.0.1:{port}/ops/work/failure/")
     page.get_by_label("Username").fill("bo")

@@ -1,0 +1,43 @@
+"""A project made by `startproject`, and the lines that the manual has one add."""
+
+import subprocess
+import sys
+
+from tests.support.programs import ROOT, environment
+
+URLS = """
+from django.urls import include
+urlpatterns += [path("ops/work/", include("queues.urls"))]
+"""
+ASGI = """
+from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
+from queues.asgi import with_console
+application = with_console(ASGIStaticFilesHandler(application))
+"""
+
+
+class Project:
+    def __init__(self, folder, store):
+        self.folder = folder
+        self.env = environment(
+            PYTHONPATH=ROOT, PYTHONUNBUFFERED=1, DJANGO_SUPERUSER_PASSWORD="a password"
+        )
+        self.python("-m", "django", "startproject", "shop", ".")
+        jobsite = {"REDIS_URL": store.settings.redis_url, "PREFIX": store.settings.prefix}
+        self.add("settings", f"INSTALLED_APPS += ['queues']\nJOBSITE = {jobsite}")
+
+    def add(self, module, source):
+        with (self.folder / "shop" / f"{module}.py").open("a") as file:
+            print(source, file=file)
+
+    def python(self, *arguments):
+        options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True}
+        done = subprocess.run([sys.executable, *arguments], check=False, **options)
+        return done.stdout + done.stderr
+
+    def serve(self, run, port, *, asgi):
+        uvicorn = ("-m", "uvicorn", "--port", port, "shop.asgi:application")
+        wsgi = ("manage.py", "runserver", "--noreload", port)
+        server = run(sys.executable, *(uvicorn if asgi else wsgi), cwd=self.folder, env=self.env)
+        server.expect("running on|Quit the server")
+        return server

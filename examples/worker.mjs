@@ -6,7 +6,7 @@ const tasks = { "text.shout": async (text) => text.toUpperCase() };
 async function call(method, path, body) {
   const headers = { Authorization: `Bearer ${JOBSITE_TOKEN}`, "Content-Type": "application/json" };
   const reply = await fetch(`${JOBSITE_URL}/api/v1${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => null);
-  if (!reply || reply.status > 500) return new Promise((wake) => setTimeout(wake, 2000)).then(() => call(method, path, body));
+  if (!reply || reply.status >= 500) return new Promise((wake) => setTimeout(wake, 2000)).then(() => call(method, path, body));
   if (!reply.ok) throw new Error((await reply.json()).detail);
   return reply.status === 204 ? null : reply.json();
 }

@@ -4,6 +4,7 @@ Its requests then skip the project's middleware, none of which they need, and a 
 large is refused before it has come. Without this, the API works the same, but slower.
 """
 
+import asyncio
 import functools
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -27,7 +28,7 @@ class _BareHandler(ASGIHandler):
         self._middleware_chain = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        received = 0
+        received, has_answered = 0, False
 
         async def within_limit() -> Any:
             nonlocal received
@@ -36,11 +37,22 @@ class _BareHandler(ASGIHandler):
             check_size(received)
             return message
 
+        async def answer(message: Any) -> None:
+            nonlocal has_answered
+            has_answered = True
+            await send(message)
+
         try:
             check_size(int(dict(scope["headers"]).get(b"content-length", 0)))
-            await super().__call__(scope, within_limit, send)
+            await super().__call__(scope, within_limit, answer)
         except problems.Refusal as refusal:
             await self.send_response(problems.respond(None, refusal), send)
+        except asyncio.CancelledError:
+            if has_answered:
+                raise
+            # A server that stops cancels the requests that still wait, and would answer 500.
+            stopping = problems.Refusal(503, "This server is stopping.")
+            await self.send_response(problems.respond(None, stopping), send)
 
 
 def with_api(application: Application) -> Application:

@@ -100,4 +100,8 @@ def _naming_the_field(message: str) -> Refusal:
     if named := re.fullmatch(r"Object (missing required|contains unknown) field `(.*)`", problem):
         path += f".{named[2]}"
         problem = "This field is missing" if named[1][0] == "m" else "There is no such field"
+    elif "matching regex" in problem:
+        problem = (
+            "A name has ASCII letters, digits and the marks _ . : - and starts with no . : or -"
+        )
     return invalid(path.lstrip(".") or "body", f"{problem}.")

@@ -132,3 +132,27 @@ def test_a_result_that_cannot_be_stored_is_a_failure(api):
         nested = [nested]
     api.finish(*api.claim(), result=nested)
     assert api.read(f"/jobs/{job_id}")["error"]["kind"] == "bad-result"
+
+
+def test_a_server_that_stops_tells_waiting_claims_to_come_again(start_serve, connect):
+    server = start_serve()
+    api, wish = connect(server), {"worker": "w", "queues": ["images"], "wait": 60}
+    with ThreadPoolExecutor() as pool:
+        claim = pool.submit(api.ask, "POST", "/claims", wish, 503)
+        eventually(lambda: waiting_workers(api))
+        assert server.stop() == 0
+        claim.result()
+    assert "Traceback" not in server.output
+
+
+def test_a_worker_starts_and_works_on_a_store_that_is_full(start_serve, own_server, connect):
+    redis = own_server()
+    api = connect(start_serve())
+    api.register()
+    job_id = api.enqueue()
+    redis.client.config_set("maxmemory", 1)
+    api.ask("POST", "/jobs", {"task": "resize"}, 503)
+    api.register()
+    (job,) = api.claim()
+    assert api.beat(job) == api.finish(job) == []
+    assert api.state(job_id) == "success"

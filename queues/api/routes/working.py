@@ -14,6 +14,7 @@ from queues.api.problems import blaming, invalid
 from queues.api.remote import attempts, messages, presence
 from queues.api.remote.waiting import lines_of
 from queues.core import names
+from queues.core.errors import StoreFull
 from queues.core.options import TaskSpec
 from queues.core.payload import ANY_ARGUMENTS, Parameter
 from queues.core.workers import ANNOUNCE_EVERY
@@ -39,7 +40,12 @@ def register_tasks(actor: Actor, body: messages.NewTasks) -> None:
     ]
     for spec in (*specs, *replaced):
         actor.require(queue=spec.queue_name)
-    store.run(registry.publish_remote_tasks(specs))
+    try:
+        store.run(registry.publish_remote_tasks(specs))
+    except StoreFull:
+        # The worker is needed all the more, and can do without if its tasks are known.
+        if not names_taken <= {former.name for former in replaced}:
+            raise
 
 
 @routes.post(

@@ -38,6 +38,7 @@ from queues.core.options import (
 from queues.core.payload import ANY_ARGUMENTS, Parameter, PayloadEncoder, parameters_of
 from queues.core.recurrence import Recurrence
 from queues.core.schedules import Schedule
+from queues.core.services import Declaration
 from queues.core.times import check_seconds
 from queues.enqueueing import asubmit, submit
 from queues.jobs import Job
@@ -48,6 +49,8 @@ R = TypeVar("R")
 
 # By name and by alias.
 known_tasks: dict[str, "Task[..., Any]"] = {}
+# The OADA services whose handlers are among them.
+known_services: dict[str, Declaration] = {}
 
 
 class Task(Generic[P, R]):

@@ -9,6 +9,7 @@ from queues.core import names, strict_json
 from queues.core.failures import Error
 from queues.core.options import NO_POLICY, Policy
 from queues.core.payload import PREVIEW_MARK, Payload, decode_payload
+from queues.core.services import Origin
 
 # `deleted` is not a job's state to its owner: only operators see it, to restore the job.
 State = Literal["scheduled", "queued", "running", "success", "failure", "cancelled", "deleted"]
@@ -35,6 +36,7 @@ class Extra(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     followed: bool = False  # other jobs depend on it
     schedule: str = ""  # the recurring schedule that made it
     sent_delay: int | float = 0  # the delaySeconds of a Yerbie client, which gets it back
+    origin: Origin | None = None  # the link in an OADA tree that it was made of
     progress: float | None = None
     log_size: int = 0
     ended: int = 0  # the last attempt that has an `AttemptEnd`

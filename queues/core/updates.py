@@ -30,10 +30,10 @@ class Update(msgspec.Struct, array_like=True, frozen=True):
 _decode = msgspec.json.Decoder(Update).decode
 
 
-def encode_update(level: Level, status: object, data: object, attempt: int) -> bytes:
+def encode_update(level: Level, status: object, data: object, attempt: int, at: int = 0) -> bytes:
     """One line of the log. Logging never fails a job: what is not JSON is kept as text."""
     text = strict_json.storable(strict_json.as_text(status), limits.UPDATE)
-    at = time.time_ns() // 1000
+    at = at or time.time_ns() // 1000
     try:
         encoded = _encode_leniently(data)
     except Exception:

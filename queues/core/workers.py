@@ -1,5 +1,7 @@
 """A worker as it describes itself to the console."""
 
+import re
+import secrets
 from typing import Literal
 
 import msgspec
@@ -29,3 +31,8 @@ class WorkerInfo(msgspec.Struct, frozen=True):
 
     def is_alive(self, now: int) -> bool:
         return now - self.seen_at < _SILENT_FOR_TOO_LONG
+
+
+def new_worker_id(host: str) -> str:
+    short_host = re.sub(r"[^a-z0-9-]", "", host.lower().partition(".")[0])[-24:]
+    return f"{short_host}-{secrets.token_hex(3)}"

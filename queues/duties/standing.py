@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from queues.core.schedules import Schedule
+from queues.core.services import Declaration
 from queues.duties.alarms import Alarms
+from queues.duties.bridging import Bridges
 from queues.duties.feeds import FeedConsumer
 from queues.duties.scheduler import Scheduler
 from queues.duties.trouble import carrying_on
@@ -20,10 +22,18 @@ _RETENTION_EVERY = 5.0
 
 
 class Duties:
-    def __init__(self, store: Store, declared: Sequence[Schedule] = ()) -> None:
+    def __init__(
+        self,
+        store: Store,
+        declared: Sequence[Schedule] = (),
+        *,
+        services: Sequence[Declaration] = (),
+        worker: str = "",
+    ) -> None:
         """`declared` are the schedules in this process's code."""
         self._store = store
         self._scheduler = Scheduler(store, declared)
+        self._bridges = Bridges(store, services, worker)
         self._consumers = [FeedConsumer(store, layout.DEPENDANTS_FEED, self._tell_dependants)]
 
     async def keep(self) -> None:
@@ -32,6 +42,7 @@ class Duties:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._keep_retention())
             group.create_task(self._scheduler.keep(alarms.for_event("schedules")))
+            group.create_task(self._bridges.keep(*map(alarms.for_event, ("services", "feed"))))
             for consumer in self._consumers:
                 group.create_task(consumer.keep(alarms.for_event("feed")))
             await alarms.listen()
@@ -41,6 +52,8 @@ class Duties:
         for consumer in self._consumers:
             with carrying_on("Catching up with the feeds"):
                 await consumer.catch_up()
+        with carrying_on("Catching up with OADA services"):
+            await self._bridges.catch_up()
 
     async def _tell_dependants(self, queue: str, events: list[Event]) -> None:
         await self._store.arun(dependencies.handle_events(queue, events))

@@ -56,7 +56,7 @@ def handle_events(queue: str, events: Sequence[Event]) -> Operation[None]:
     ends = {
         event.key: event.name
         for event in events
-        if event.record.extra.followed and event.name != "waiting"
+        if event.record.extra.followed and event.name not in ("waiting", "changed")
     }
     # A success stands, whatever becomes of the job afterwards.
     ends |= {

@@ -22,8 +22,8 @@ _DETACH = Script("detach", ALWAYS, "subscribers")
 _CONSUME = Script("consume", ALWAYS, "subscribers")
 
 # The state that the job entered. `gone` (purged) and `waiting` (enqueued with dependencies)
-# are written only for the sake of dependencies.
-EventName = State | Literal["gone", "waiting"]
+# are written for the sake of dependencies; `gone` and `changed` (retried or restored) for OADA.
+EventName = State | Literal["gone", "waiting", "changed"]
 
 
 class Subscription(msgspec.Struct, frozen=True):

@@ -39,6 +39,8 @@ NEEDS, FOLLOWERS, RATE_LOG = "N", "F", "R"
 # An instant that never comes. It is the largest whole number that Lua holds exactly.
 FOREVER = 2**53
 
+# For a script whose keys belong to no queue.
+NO_QUEUE = "."
 DEPENDANTS_FEED = "dependants"
 # Ends the name of the duties' channel. On the runners' one, each new job would wake every process.
 DUTIES = ":duties"

@@ -3,14 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection
-from typing import NoReturn
+from typing import NoReturn, Protocol
 
 from queues.core.errors import JobsiteError, StoreUnavailable
 from queues.store import Store, registry, working
 from queues.store.calls import Operation, each_of
 from queues.worker import narration
-from queues.worker.board import Gauge
-from queues.worker.runners import RunnerProcess
+from queues.worker.board import Board, Gauge
 
 # As shares of the lease: when to renew it, and if that fails, when runners stop their jobs and
 # when they are killed. Both come before the store would give the jobs to someone else.
@@ -18,11 +17,16 @@ _RENEW_AFTER, _STOP_AFTER, _KILL_AFTER = 0.15, 0.7, 0.9
 _RETRY_AFTER = 0.25
 
 
+class Holding(Protocol):
+    holder: str
+    board: Board
+
+
 class Leases:
     def __init__(
         self,
         store: Store,
-        runners: Collection[RunnerProcess],
+        runners: Collection[Holding],
         select_queues: Callable[[list[str]], list[str]],
     ) -> None:
         self._store, self._runners, self._select_queues = store, runners, select_queues
@@ -31,7 +35,7 @@ class Leases:
         self._is_down = False
         self.queues: list[str] = []
 
-    def tell(self, runner: RunnerProcess) -> None:
+    def tell(self, runner: Holding) -> None:
         runner.board.gauges[Gauge.LEASED_UNTIL] = self._renewed_at + _STOP_AFTER * self._lease
 
     def has_lapsed(self, now: float) -> bool:

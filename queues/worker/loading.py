@@ -10,11 +10,17 @@ from pathlib import Path
 
 from queues import conf
 from queues.core import failures
-from queues.core.errors import ConfigurationError
+from queues.core.errors import ConfigurationError, StoreError
 from queues.core.options import TaskSpec
-from queues.declaring import known_tasks
+from queues.core.services import Declaration, queue_of
+from queues.declaring import known_services, known_tasks
+from queues.store import get_store, services
 from queues.worker import capture, database, processes
-from queues.worker.messages import CannotStart, Ready, Start
+from queues.worker.messages import NOT_DECLARED, CannotStart, Ready, Start
+from queues.worker.options import WorkerOptions
+
+# While this is set, a module that starts a service of its own is only being imported.
+is_loading = False
 
 
 def start_child() -> tuple[Start, socket.socket]:
@@ -32,19 +38,44 @@ def start_child() -> tuple[Start, socket.socket]:
     conf.use(start.settings)
     try:
         load_tasks([*start.settings.imports, *start.options.imports])
+        served = _declare_services(start)
     except BaseException as error:
-        expected = isinstance(error, ConfigurationError)
+        expected = isinstance(error, ConfigurationError | StoreError)
         problem = str(error) if expected else failures.from_exception(error).traceback.rstrip()
         connection.sendall(processes.frame(CannotStart(problem)))
         sys.exit(1)
     capture.install(start.settings)
     schedules = {task.name: task.schedule for task in known_tasks.values() if task.schedule}
-    connection.sendall(processes.frame(Ready(task_specs(), list(schedules.values()))))
+    connection.sendall(processes.frame(Ready(task_specs(), list(schedules.values()), served)))
     return start, connection
 
 
 def load_tasks(modules: Iterable[str]) -> None:
     """Import each Django app's `tasks`, and these modules."""
+    global is_loading
+    is_loading = True
+    try:
+        _load(modules)
+    finally:
+        is_loading = False
+
+
+def services_served(options: WorkerOptions) -> list[Declaration]:
+    wanted = options.queues
+    return [each for each in known_services.values() if not wanted or queue_of(each.name) in wanted]
+
+
+def _declare_services(start: Start) -> list[Declaration]:
+    """Before the first claim, since a service may have to skip its backlog."""
+    served = services_served(start.options)
+    if start.expected and start.expected.types not in [each.types for each in served]:
+        raise ConfigurationError(NOT_DECLARED)
+    for each in served:
+        get_store().run(services.declare(start.settings, each, start.holder.partition("/")[0]))
+    return served
+
+
+def _load(modules: Iterable[str]) -> None:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     if conf.django_is_configured():

@@ -7,8 +7,11 @@ from queues.core.options import TaskSpec
 from queues.core.outcomes import Outcome
 from queues.core.records import Record
 from queues.core.schedules import Schedule
+from queues.core.services import Declaration
 from queues.worker.attempts import StopReason
 from queues.worker.options import WorkerOptions
+
+NOT_DECLARED = "The imported modules do not declare the service."
 
 
 class _Message(msgspec.Struct, tag=True):
@@ -23,11 +26,13 @@ class Start(_Message):
     import_path: list[str]
     holder: str
     isolated: list[str]
+    expected: Declaration | None = None  # a service that the imports have to declare
 
 
 class Ready(_Message):
     tasks: list[TaskSpec]
     schedules: list[Schedule]
+    services: list[Declaration] = []
 
 
 class CannotStart(_Message):

@@ -33,11 +33,13 @@ _PATIENCE = 4
 
 
 class Runner:
-    def __init__(self, start: Start, link: processes.Link, board: Board) -> None:
+    def __init__(self, start: Start, link: processes.Link | None, board: Board) -> None:
+        """Without a link to a supervisor, it is a guest in its process."""
         self._options, self._link, self._board = start.options, link, board
         self._store = get_store()
         self._deadlines = Deadlines(board)
         self._workload = Workload(start, self._deadlines)
+        self._workload.isolates_suspects = link is not None
         self._pump = Pump(self._store, start.holder, self._workload)
         self._specs = loading.task_specs()
         self._stop_jobs_at: float | None = None  # set once draining
@@ -59,11 +61,21 @@ class Runner:
             ]
             await self._tick_until_done()
             self._workload.narrator.sum_up(time.monotonic(), at_end=True)
-            if self._workload.held:
+            if self._workload.held and self._link:
                 # Cleaning up would wait for the very jobs that do not stop.
                 os._exit(0)
             for duty in duties:
                 duty.cancel()
+
+    @property
+    def is_draining(self) -> bool:
+        return self._stop_jobs_at is not None
+
+    def drain(self, grace: float) -> None:
+        asked = time.monotonic() + grace
+        self._stop_jobs_at = min(asked, self._stop_jobs_at or asked)
+        self._pump.claiming = False
+        self._pump.took_jobs.set()
 
     async def _tick_until_done(self) -> None:
         idle_since_poll: tuple[int, int] | None = None
@@ -109,12 +121,11 @@ class Runner:
         return self._deadlines.enforce(now)
 
     async def _obey(self) -> None:
+        if self._link is None:
+            return
         while message := await self._link.receive():
             if isinstance(message, Drain):
-                asked = time.monotonic() + message.grace
-                self._stop_jobs_at = min(asked, self._stop_jobs_at or asked)
-                self._pump.claiming = False
-                self._pump.took_jobs.set()
+                self.drain(message.grace)
             elif isinstance(message, Isolate):
                 self._workload.isolate(message.tasks)
         processes.die_with_group()

@@ -5,8 +5,6 @@ import contextlib
 import itertools
 import math
 import os
-import re
-import secrets
 import signal
 import socket
 import sys
@@ -18,14 +16,15 @@ import uvloop
 
 from queues.core.errors import ConfigurationError, JobsiteError
 from queues.core.options import TaskSpec
-from queues.core.workers import ANNOUNCE_EVERY, WorkerInfo
+from queues.core.services import Declaration
+from queues.core.workers import ANNOUNCE_EVERY, WorkerInfo, new_worker_id
 from queues.duties.standing import Duties
 from queues.store import Store, get_store, health, registry, summaries, working
 from queues.store.calls import Operation, each_of, together
 from queues.worker import narration
 from queues.worker.board import Gauge
 from queues.worker.leases import Leases
-from queues.worker.messages import Isolate, Start
+from queues.worker.messages import NOT_DECLARED, Isolate, Start
 from queues.worker.narration import count
 from queues.worker.options import WorkerOptions
 from queues.worker.processes import StartFailed, describe_exit
@@ -36,17 +35,22 @@ _WATCH_EVERY = 0.1
 _NEIGHBOURS_GRACE = 5.0
 
 
-def run_worker(options: WorkerOptions) -> None:
+class NotDeclared(Exception):
+    """Importing the worker's modules does not give the service that it was to run."""
+
+
+def run_worker(options: WorkerOptions, expected: Declaration | None = None) -> None:
     """Until SIGTERM or Ctrl-C, or in a burst, until nothing is left to run."""
-    uvloop.run(Supervisor(get_store(), options).run())
+    uvloop.run(Supervisor(get_store(), options, expected).run())
 
 
 class Supervisor:
-    def __init__(self, store: Store, options: WorkerOptions) -> None:
-        self._store, self._options = store, options
+    def __init__(
+        self, store: Store, options: WorkerOptions, expected: Declaration | None = None
+    ) -> None:
+        self._store, self._options, self._expected = store, options, expected
         self._host = socket.gethostname()
-        short_host = re.sub(r"[^a-z0-9-]", "", self._host.lower().partition(".")[0])[-24:]
-        self.id = f"{short_host}-{secrets.token_hex(3)}"
+        self.id = new_worker_id(self._host)
         self._numbers = itertools.count(1)
         self._runners: set[RunnerProcess] = set()
         self._tasks: dict[str, TaskSpec] = {}
@@ -84,6 +88,8 @@ class Supervisor:
                 for duty in standing:
                     duty.cancel()
         except* StartFailed as failed:
+            if str(failed.exceptions[0]) == NOT_DECLARED:
+                raise NotDeclared from None
             raise ConfigurationError(f"The worker cannot start.\n{failed.exceptions[0]}") from None
         with contextlib.suppress(JobsiteError):
             await self._store.arun(registry.forget_worker(self.id))
@@ -139,12 +145,15 @@ class Supervisor:
         with contextlib.suppress(JobsiteError):
             queues = await self._store.arun(summaries.summarize_queues())
             served = (each for each in queues if each.name in self._leases.queues)
-            return any(each.counts["queued"] and not each.pause for each in served)
+            return any(
+                each.counts["queued"] and each.waiting_since and not each.pause for each in served
+            )
         return False
 
     async def _start_runner(self) -> RunnerProcess | None:
         holder = f"{self.id}/{next(self._numbers)}"
         start = Start(self._store.settings, self._options, sys.path, holder, [*self._isolated])
+        start.expected = self._expected
         runner = await RunnerProcess.spawn(start)
         self._runners.add(runner)
         self._leases.tell(runner)
@@ -163,8 +172,13 @@ class Supervisor:
         runner.board.gauges[Gauge.HEARTBEAT], runner.is_ready = time.monotonic(), True
         self._tasks.update((spec.name, spec) for spec in ready.tasks)
         if not self._has_started.is_set():
-            self._duties = Duties(self._store, ready.schedules)
+            self._duties = Duties(
+                self._store, ready.schedules, services=ready.services, worker=self.id
+            )
             self._has_started.set()
+            if ready.services:
+                # So that "ready" means that their trees are there, and are being watched.
+                await self._catch_up()
             self._introduce()
         return runner
 

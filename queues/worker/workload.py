@@ -21,6 +21,9 @@ from queues.worker.threads import ThreadLane
 
 
 class Workload:
+    # Whether a job that was in a process which crashed gets one of its own.
+    isolates_suspects = True
+
     def __init__(self, start: Start, deadlines: Deadlines) -> None:
         self._settings, self._deadlines = start.settings, deadlines
         self.outbox = Outbox(start.settings)
@@ -72,7 +75,7 @@ class Workload:
             else:
                 attempt = Attempt(feed.queue, key, record, payload, task, self.outbox)
                 feed.held[key] = attempt
-                if record.extra.alone or record.task in self._isolated:
+                if (record.extra.alone and self.isolates_suspects) or record.task in self._isolated:
                     attempt.isolated = True
                 elif task.is_async:
                     attempt.lane = LOOP

@@ -4,7 +4,7 @@
 local any_running = false
 local reply = change_each(function(key, job)
   local state = job[STATE]
-  if state == 'queued' or state == 'scheduled' then
+  if state == 'queued' or state == 'scheduled' or (state == 'running' and is_watched(job)) then
     leave(key, job)
     enter(key, job, 'cancelled')
     return 'cancelled'

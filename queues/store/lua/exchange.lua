@@ -60,7 +60,7 @@ if not claimed_keys[1] and request.room > 0 and allowance > 0 then
 end
 load_claimed_payloads()
 
-local waiting = first_with(RUN_ORDER) ~= nil
+local waiting = next_to_run('1')[1] ~= nil
 if waiting and rate and allowance <= 0 then wake_at = min(wake_at, next_rate_opening(rate, period)) end
 -- Other workers may have gone to sleep at the limit, and this one may have no room.
 if waiting and concurrency and allowance > 0 and (request.outcomes[1] or any_reaped) then

@@ -30,7 +30,9 @@ for i, key in ipairs(request.keys) do
     leave(key, job)
     remove_details(key, extra)
     if is_unfinished(state) then wind_up(key, extra, 'gone') end
-    if extra.followed and first_with(FOLLOWERS .. key) then add_event(key, 'gone', job) end
+    -- An OADA tree has its own retention, so only what an operator removes goes there too.
+    local unlinks = extra.origin and (request.state or 'deleted') == 'deleted'
+    if unlinks or (extra.followed and first_with(FOLLOWERS .. key)) then add_event(key, 'gone', job) end
     purged[#purged + 1] = key
   else
     left[#left + 1] = {key, state}

@@ -8,5 +8,6 @@ return change_each(function(key, job)
   leave(key, job)
   extra.former_state, extra.former_changed_at, extra.deleted_by = nil, nil, nil
   enter(key, job, state, changed_at)
+  tell_origin(key, job)
   return 'restored'
 end)

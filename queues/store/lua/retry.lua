@@ -17,7 +17,8 @@ return change_each(function(key, job)
   local state = job[STATE]
   local ended = state == 'failure' or state == 'cancelled'
   local moves = state == 'scheduled' or (state == 'queued' and (due > now or request.payload))
-  if not (ended or moves) then return nil end
+  -- An OADA tree knows no delay, so those who run a watched job would not wait.
+  if not (ended or moves) or (due > now and is_watched(job)) then return nil end
   local extra = extra_of(job)
   if ended and unique_owner(extra) then return nil, 'duplicate' end
   local skips = extra.waits and not ended and request.skip_dependencies
@@ -29,6 +30,8 @@ return change_each(function(key, job)
   end
   if ended then extra.failures, extra.losses, extra.deferrals, extra.progress = nil, nil, nil, nil end
   if request.payload then replace_payload(key, extra) end
+  if request.payload and extra.origin then extra.origin.edited = true end
   enter_waiting(key, job, due)
+  tell_origin(key, job)
   return request.payload and 'edited' or due > now and 'rescheduled' or ended and 'retried' or 'ran now'
 end)

@@ -42,6 +42,11 @@ local function first_with(prefix)
   return starting_with(prefix, '1')[1]
 end
 
+-- Jobs that others run, and we only watch, have the last rank. No worker is ever given one.
+local function next_to_run(limit)
+  return call('ZRANGEBYLEX', INDEX, '[' .. RUN_ORDER, '(' .. RUN_ORDER .. '\254', 'LIMIT', '0', limit)
+end
+
 local function count_with(prefix)
   return call('ZLEXCOUNT', INDEX, '[' .. prefix, '(' .. prefix .. '\255')
 end

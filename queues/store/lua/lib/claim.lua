@@ -48,7 +48,7 @@ local function claim(room, thread_room, loop_room)
   local look = (thread_room > 0 and loop_room > 0) and min(thread_room, loop_room) + 1 or 8
   while count < room and not full do
     look = min(look, room - count)
-    local members = starting_with(RUN_ORDER, look)
+    local members = next_to_run(look)
     for_each_job(members, take)
     -- They are the head of the run order, so they leave it in one cut.
     if last_taken then call('ZREMRANGEBYLEX', INDEX, '[' .. RUN_ORDER, '[' .. last_taken) end

@@ -40,7 +40,8 @@ end
 local function further_members(key, job)
   local state = job[STATE]
   if state == 'queued' then
-    local rank = string.char(TOP_PRIORITY - job[PRIORITY])
+    local origin = job[EXTRA] and job[EXTRA].origin
+    local rank = string.char(origin and origin.watched and 254 or TOP_PRIORITY - job[PRIORITY])
     return RUN_ORDER .. rank .. stamps[job[DUE_AT]] .. stamps[enqueued_at(job)] .. key
   elseif state == 'scheduled' then
     local due = (job[EXTRA] or NOTHING).waits and FOREVER or job[DUE_AT]
@@ -110,6 +111,20 @@ local function add_event(key, event, job)
   feed_events[#feed_events + 1] = {key, event, job}
 end
 
+local function is_watched(job)
+  local origin = (job[EXTRA] or NOTHING).origin
+  return origin and origin.watched
+end
+
+-- Has the bridge carry an operator's change to the OADA tree that the job came from.
+local function tell_origin(key, job)
+  local origin = (job[EXTRA] or NOTHING).origin
+  if not origin then return end
+  if is_unfinished(job[STATE]) then origin.retries, origin.skipped_at = (origin.retries or 0) + 1, nil end
+  save(key, job)
+  add_event(key, 'changed', job)
+end
+
 -- Returns the key and queue of the unfinished job that has this unique key, as one string.
 local function unique_owner(extra)
   return extra and extra.unique and call('HGET', UNIQUES, extra.unique)
@@ -171,7 +186,7 @@ end
 local function flush()
   call_sliced('ZREM', INDEX, removed)
   -- A worker sleeps only when it has seen the queue empty, and only until the next due job.
-  if (any_queued and not first_with(RUN_ORDER)) or (soonest_due and soonest_due < (next_due() or math.huge)) then
+  if (any_queued and not next_to_run('1')[1]) or (soonest_due and soonest_due < (next_due() or math.huge)) then
     announce('wake')
   end
   call_sliced('ZADD', INDEX, added)

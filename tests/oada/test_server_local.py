@@ -1,9 +1,12 @@
 import asyncio
+import contextlib
 import json
 
 import pytest
 
 from queues.oada.server.local import LocalServer, Refused
+from queues.store.documents.retention import sweep_documents
+from tests.support.topologies import Cluster
 
 JOBS = "/bookmarks/services/mail/jobs"
 DAY = f"{JOBS}/success/day-index/2026-01-02"
@@ -79,3 +82,18 @@ def test_large_and_deep_documents_come_back_in_their_order(store):
         assert await read(server, f"/{resource}/deep{'/in' * 90}/end/0") == {}
 
     asyncio.run(scenario(LocalServer(store)))
+
+
+def test_it_runs_on_a_cluster(tmp_path_factory, configure):
+    async def scenario(server):
+        job = await create(server, {"n": 1})
+        await server.request("PUT", f"{JOBS}/pending/a", {"_id": job})
+        changes = server.watch(f"{JOBS}/pending", 1)
+        assert "a" in (await anext(changes))[0]["body"]
+        await server.request("DELETE", f"{JOBS}/pending/a")
+        assert (await anext(changes))[0]["type"] == "delete"
+
+    with contextlib.closing(Cluster(lambda: tmp_path_factory.mktemp("node"))) as cluster:
+        store = configure(redis_url=cluster.url)
+        asyncio.run(asyncio.wait_for(scenario(LocalServer(store)), 20))
+        store.run(sweep_documents(store.settings))

@@ -1,9 +1,8 @@
 """The real Node libraries against `jobsite up`."""
 
-import subprocess
-
 from tests.support.install_node import PROGRAMS, node_or_skip
 from tests.support.programs import JOBSITE, ROOT, environment
+from tests.support.topologies import self_signed_certificate
 
 
 def test_node_programs_run_unchanged(start_up, run, tmp_path):
@@ -11,9 +10,7 @@ def test_node_programs_run_unchanged(start_up, run, tmp_path):
     create = run(
         *JOBSITE, "apitoken", "create", "node", cwd=tmp_path, env=environment(PYTHONPATH=ROOT)
     )
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost"
-    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True)
+    certificate, key = self_signed_certificate(tmp_path)
     env = environment(
         OADA_URL=up.url,
         OADA_TOKEN=create.expect(r"jobsite_[0-9a-f]{48}")[0],

@@ -66,7 +66,7 @@ def _put(
 ) -> Question:
     try:
         return questions.put(viewer.rights, *path, etags, data, _media_type(kind), is_fresh)
-    except questions.TooManyMembers as error:
+    except questions.OverLimit as error:
         raise Refused(413, str(error)) from None
     except (*strict_json.ENCODER_ERRORS, msgspec.DecodeError) as error:
         raise Refused(400, f"The body is not JSON that can be kept: {error}") from None

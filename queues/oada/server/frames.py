@@ -6,12 +6,12 @@ from typing import Annotated
 import msgspec
 
 from queues.core import limits, strict_json
-from queues.oada.server.messages import LARGEST_BODY, Refused, Reply
+from queues.oada.server.messages import HALF_A_PAIR, LARGEST_BODY, Refused, Reply, has_half_a_pair
 from queues.oada.server.watching import Watch
 
 LARGEST_FRAME = LARGEST_BODY + limits.MIB
 
-_REQUEST_ID = re.compile(r'"requestId":"([\w-]{1,200})"', re.ASCII)
+_REQUEST_ID = re.compile(rb'"requestId":"([\w-]{1,200})"', re.ASCII)
 
 
 class Frame(msgspec.Struct, rename={"request_id": "requestId"}):
@@ -31,18 +31,18 @@ class Malformed(Refused):
 _decode = msgspec.json.Decoder(Frame).decode
 
 
-def read_frame(text: str | bytes) -> Frame:
+def read_frame(text: bytes) -> Frame:
     try:
         return _decode(text)
     except RecursionError:
         problem = f"it is nested more than {limits.NESTING} levels deep."
     except (msgspec.DecodeError, ValueError) as error:
-        problem = str(error)
-        if "surrogate" not in problem:
-            raise Malformed(problem) from None
+        if not has_half_a_pair(text):
+            raise Malformed(error) from None
+        problem = HALF_A_PAIR
     # Clients do write such JSON, and would wait for ever for an answer under another id.
-    found = _REQUEST_ID.search(text) if isinstance(text, str) else None
-    raise Malformed(problem, found[1] if found else "error")
+    found = _REQUEST_ID.search(text)
+    raise Malformed(problem, found[1].decode() if found else "error")
 
 
 def reply_frame(request_id: str | list[str], reply: Reply) -> str:

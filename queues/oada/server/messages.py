@@ -9,14 +9,16 @@ import msgspec
 
 from queues.core import limits, strict_json
 from queues.core.errors import JobsiteError, StoreFull
-from queues.store.documents.questions import quoted
+from queues.store.documents.questions import LONGEST_KEY, quoted
 from queues.store.documents.scripts import ROOT_KEY
 
 LARGEST_BODY = 20 * limits.MIB
-LONGEST_KEY = 1000
 LONGEST_PATH = 8000
 MOST_PATH_KEYS = 100
 
+HALF_A_PAIR = "it has an unpaired surrogate, which is not valid Unicode."
+
+_ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]|(ud[89a-f])|.)", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"(?:/[\w.:-]{1,200}){1,20}", re.ASCII)
 _PLAIN_KEY = re.compile(r"[\w.:-]+", re.ASCII)
 
@@ -99,8 +101,14 @@ def parse_body(body: bytes | msgspec.Raw) -> msgspec.Raw:
     except RecursionError:
         raise Refused(400, f"The body is nested more than {limits.NESTING} levels deep.") from None
     except (msgspec.DecodeError, ValueError) as error:
-        raise Refused(400, f"The body is not JSON that can be kept: {error}") from None
+        problem = HALF_A_PAIR if has_half_a_pair(bytes(body)) else error
+        raise Refused(400, f"The body is not JSON that can be kept: {problem}") from None
     return msgspec.Raw(bytes(body).strip())
+
+
+def has_half_a_pair(text: bytes) -> bool:
+    """JavaScript writes this for a string that was cut in the middle of a character."""
+    return any(escape[1] for escape in _ESCAPE.finditer(text))
 
 
 def check_body(value: Any) -> None:

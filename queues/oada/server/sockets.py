@@ -73,7 +73,9 @@ class Connection:
     async def _read_frames(self) -> NoReturn:
         while (message := await self._receive())["type"] == "websocket.receive":
             try:
-                frame = frames.read_frame(message.get("text") or message.get("bytes") or "")
+                frame = frames.read_frame(
+                    message.get("bytes") or (message.get("text") or "").encode()
+                )
                 await self._begin(frame)
             except frames.Malformed as refusal:
                 await self._send(frames.reply_frame([refusal.request_id], refusal.reply))

@@ -67,12 +67,12 @@ def _send(script: Script, questions: Sequence[Question]) -> Operation[list[Answe
             weight = 0
         parts[-1].append(question.arguments)
         weight += question.weight
+    writes = any(question.writes for question in questions)
+    requests = ({"asked": part, "key_start": ksuid.new()[:-12]} for part in parts)
     # Done twice, a write could bring back what someone has removed since.
-    replay = not any(question.writes for question in questions)
-    key_start = ksuid.new()[:-12]
     replies = yield [
-        ScriptCall(script, layout.DOCUMENTS, {"asked": part, "key_start": key_start}, replay=replay)
-        for part in parts
+        ScriptCall(script, layout.DOCUMENTS, request, replay=not writes, durable=writes)
+        for request in requests
     ]
     answers: list[Answer] = []
     for part, reply in zip(parts, replies, strict=True):

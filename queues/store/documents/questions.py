@@ -10,13 +10,14 @@ from queues.core.errors import InvalidInput
 from queues.store.documents.asking import Question, Rights
 
 MOST_MEMBERS = 100_000
+LONGEST_KEY = 1000
 
 _decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _encode = strict_json.encode_plain
 
 
-class TooManyMembers(InvalidInput):
-    """A write would keep the store busy for too long."""
+class OverLimit(InvalidInput):
+    """A write has too many keys, or too long a one."""
 
 
 class Found(NamedTuple):
@@ -62,7 +63,7 @@ def put(
     node = _node(body, count)
     arguments = (resource, keys, etags or False, node, quoted(content_type), is_fresh)
     # Running jobs must be able to finish in a store that is full.
-    grows = is_fresh or rights is not None
+    grows = is_fresh or (rights is not None and not rights.writes)
     return Question(("put", rights or False, *arguments), True, grows, 1 + count[0] // 10)
 
 
@@ -94,8 +95,10 @@ def _node(value: Any, count: list[int]) -> Any:
         return _encode(value).decode()
     count[0] += len(value)
     if count[0] > MOST_MEMBERS:
-        raise TooManyMembers(f"One write takes at most {MOST_MEMBERS:,} keys, outside arrays.")
+        raise OverLimit(f"One write takes at most {MOST_MEMBERS:,} keys, outside arrays.")
     node: list[Any] = [False, False]
     for key, member in value.items():
+        if len(key) > LONGEST_KEY:
+            raise OverLimit(f"A key has at most {LONGEST_KEY:,} characters.")
         node += (_encode(key).decode(), _node(member, count))
     return node

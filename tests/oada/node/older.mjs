@@ -18,7 +18,7 @@ const proxy = tls.createServer({ key, cert }, (socket) => {
   socket.setNoDelay().pipe(net.connect({ port, host: hostname, noDelay: true })).pipe(socket);
 });
 await once(proxy.listen(0, '127.0.0.1'), 'listening');
-const secure = `localhost:${proxy.address().port}`;
+const secure = `127.0.0.1:${proxy.address().port}`;
 
 await scenario('older: a Service runs and files jobs', async () => {
   const { oada, read, create } = await client('http');

@@ -53,7 +53,7 @@ local function read(method, key, keys, etags)
     return refusal or absent()
   end
 
-  members_left = PAGE_SIZE
+  start_text()
   local is_meta, is_root = keys[first] == '"_meta"', first > #keys
   if is_root or is_meta and first == #keys then
     value = is_root and value or reached == #keys and value or {false, false}
@@ -202,7 +202,7 @@ end
 
 local function fill_gap(name, after, up_to, is_root)
   local out = {}
-  members_left = PAGE_SIZE
+  start_text()
   write_members(out, {false, stamp(name)}, is_root == 1, '', after, up_to)
   return {200, concat(out)}
 end

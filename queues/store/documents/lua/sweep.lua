@@ -71,6 +71,7 @@ end
 -- Forgets the old part of one resource's history. Tells whether none is left.
 local function forget_old(schedule, member, sort, age)
   local prefix = sub(member, 1, 7) .. sort
+  done = done + 0.8
   while has_room() do
     local oldest = starting_with(HISTORY, prefix, '1')[1]
     done = done + 0.2

@@ -1,14 +1,18 @@
 -- Nodes as JSON. One call writes only so many members of wide nodes. In place of the rest it
 -- leaves a gap, \1 numbers \1, that the caller has filled by further calls.
 
-local members_left = 0
+local members_left, members_written = 0, 0
+
+local function start_text()
+  members_left = members_written < 10 * PAGE_SIZE and PAGE_SIZE or PAGE_SIZE / 10
+end
 
 local function write_members(out, node, is_root, comma, after, up_to)
   local page, last = node, nil
   if node[2] then
     after, up_to = after or 0, up_to or clock
     page, last = page_of(node[2], after, up_to, members_left)
-    members_left = members_left - (#page - 2) / 2
+    members_left, members_written = members_left - (#page - 2) / 2, members_written + (#page - 2) / 2
   end
   local has_gap = node[2] and members_left == 0
   for i = 3, #page, 2 do

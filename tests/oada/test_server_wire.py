@@ -23,7 +23,7 @@ def worker(start_serve):
 
 def test_json_keeps_its_spelling_and_keys_their_characters(worker):
     text = '{"n":[1.0, 1E2, -0],"big":123456789012345678901234567890,"f":0.10000000000000000001}'
-    put = worker.http.put("/resources/r%C3%A9 1/a%2Fb~0", content=f"\n{text}\r\n")
+    put = worker.http.put("/resources/r%C3%A9 1/a%2Fb~0", content=f"\ufeff\n{text}\r\n")
     assert (put.status_code, "content-type" in put.headers) == (201, False)
     assert put.headers["content-location"] == "/resources/r%C3%A9%201/a~1b~0"
     assert worker.http.get(put.headers["content-location"]).text == text

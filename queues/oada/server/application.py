@@ -1,6 +1,7 @@
 """The ASGI application: HTTP here, and the websocket in `sockets`."""
 
 import asyncio
+import codecs
 from collections.abc import Mapping
 from typing import Any
 
@@ -88,4 +89,4 @@ async def _read_body(receive: Receive, headers: Mapping[str, str]) -> msgspec.Ra
             raise Refused(400, "The body was cut short.")
         body += message.get("body", b"")
         if len(body) > LARGEST_BODY or not message.get("more_body"):
-            return parse_body(bytes(body))
+            return parse_body(bytes(body.removeprefix(codecs.BOM_UTF8)))

@@ -9,6 +9,7 @@ import dj_database_url
 
 from jobsite.deployment import public_url
 from jobsite.home import secret_key
+from jobsite.mail import mail_settings
 from queues import conf
 
 HOME = Path(conf.load({}).home)
@@ -94,6 +95,7 @@ if not os.environ.get("JOBSITE_SECRET_KEY"):
 
 # For django.tasks, from Django 6 on.
 TASKS = {"default": {"BACKEND": "queues.backend.Backend", "QUEUES": []}}
+globals().update(mail_settings())
 
 TIME_ZONE = "UTC"
 USE_I18N = False

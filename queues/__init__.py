@@ -15,16 +15,20 @@ from queues.core.errors import (
     StoreUnavailable,
 )
 from queues.core.options import Backoff
+from queues.core.telling.destinations import Email, Slack, Webhook
+from queues.core.telling.messages import Notice, ReportFile, ReportRow
 from queues.declaring import Task, task
 from queues.enqueueing import aenqueue_many, enqueue_many
 from queues.jobs import Job, aget_job, get_job
 from queues.scheduling import schedule, set_limits, unschedule
+from queues.telling import notify, report
 
 __all__ = [
     "Backoff",
     "BatchJob",
     "ConfigurationError",
     "Context",
+    "Email",
     "InvalidArguments",
     "InvalidInput",
     "Job",
@@ -33,15 +37,22 @@ __all__ = [
     "JobNotFound",
     "JobsiteError",
     "NotCommitted",
+    "Notice",
+    "ReportFile",
+    "ReportRow",
+    "Slack",
     "Snooze",
     "StoreError",
     "StoreFull",
     "StoreUnavailable",
     "Task",
+    "Webhook",
     "aenqueue_many",
     "aget_job",
     "enqueue_many",
     "get_job",
+    "notify",
+    "report",
     "schedule",
     "set_limits",
     "task",

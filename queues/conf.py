@@ -39,12 +39,14 @@ class Settings(msgspec.Struct, frozen=True, rename="upper"):
     shutdown_grace: Seconds = 20
     unknown_task_patience: Seconds = 600
     log_level: str = "info"
+    public_url: str = ""
 
     keep_finished: Seconds = 7 * _DAY
     keep_finished_count: Count = 100_000
     keep_finished_at_least: Seconds = 300
     keep_deleted: Seconds = _DAY
     keep_oada_changes: Seconds = _DAY
+    keep_reports: Seconds = 30 * _DAY
     keep_daily_counts: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 366
 
     max_payload: Size = 16 * limits.MIB
@@ -64,12 +66,18 @@ class Settings(msgspec.Struct, frozen=True, rename="upper"):
                 ipaddress.ip_network(network, strict=False)
             except ValueError as error:
                 raise ValueError(f"YERBIE_TRUSTED_NETWORKS: {error}") from None
+        if not re.fullmatch(r"(https?://[^\s<>|?#]+)?", self.public_url, re.IGNORECASE):
+            raise ValueError("PUBLIC_URL is the console's address, such as https://example.com/")
         # Fixed now, because a task or a script may change directory later.
         msgspec.structs.force_setattr(self, "home", str(Path(self.home).expanduser().absolute()))
 
     @property
     def masker(self) -> Masker:
         return masker_for(self.secret_words)
+
+    def link(self, path: str) -> str | None:
+        """The address of one of the console's pages, if PUBLIC_URL is set."""
+        return f"{self.public_url.rstrip('/')}/{path}" if self.public_url else None
 
     @property
     def kept_levels(self) -> frozenset[Level]:

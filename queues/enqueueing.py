@@ -2,6 +2,9 @@
 
 import itertools
 from collections.abc import Iterable
+from contextvars import ContextVar
+
+from msgspec.structs import replace
 
 from queues import transactions
 from queues.core import limits
@@ -10,6 +13,10 @@ from queues.core.options import PreparedJob
 from queues.jobs import Job, adopt_stand_ins
 from queues.store import get_store
 from queues.store.enqueueing import enqueue, keys_for
+
+# Set while a notification or a report calls its function. To tell of the jobs which that
+# enqueues would call it again, without end.
+is_telling = ContextVar("is_telling", default=False)
 
 
 def enqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
@@ -22,6 +29,8 @@ async def aenqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
 
 
 def submit(prepared: list[PreparedJob]) -> list[Job]:
+    if is_telling.get():
+        prepared = _untold(prepared)
     keys = keys_for(prepared)
     jobs = now = list(map(Job, keys, prepared))
     if databases := transactions.open_transactions():
@@ -38,11 +47,17 @@ async def asubmit(prepared: list[PreparedJob]) -> list[Job]:
 
         # The transaction, if there is one, is only visible from that caller's thread.
         return await sync_to_async(submit)(prepared)
+    if is_telling.get():
+        prepared = _untold(prepared)
     keys = keys_for(prepared)
     jobs = list(map(Job, keys, prepared))
     if stand_ins := await get_store().arun(enqueue(prepared, keys)):
         await get_store().arun(adopt_stand_ins(jobs, stand_ins))
     return jobs
+
+
+def _untold(prepared: list[PreparedJob]) -> list[PreparedJob]:
+    return [replace(job, template=replace(job.template, untold=True)) for job in prepared]
 
 
 def _collect(jobs: Iterable[PreparedJob]) -> list[PreparedJob]:

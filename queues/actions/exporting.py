@@ -2,8 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from queues.actions.finding import pages, whole_jobs
 from queues.core import limits, strict_json
 from queues.core.query import JobQuery
 from queues.core.records import NO_EXTRA, Extra, StoredJob, WholeJob
-from queues.core.spreadsheet import Cell, csv_text
+from queues.core.spreadsheet import cell_of, csv_text
 from queues.core.updates import decode_updates
 from queues.store import get_store, layout, listing, registry
 
@@ -125,12 +124,4 @@ class Export:
         values = (
             derived[name] if name in derived else getattr(document, name) for name in _COLUMNS
         )
-        return csv_text([map(_cell, values)]).encode()
-
-
-def _cell(value: Any) -> Cell:
-    if isinstance(value, datetime):
-        return value.isoformat()
-    if isinstance(value, dict | list | bool):
-        return strict_json.encode(value).decode()
-    return value  # type: ignore[no-any-return]
+        return csv_text([map(cell_of, values)]).encode()

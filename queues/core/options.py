@@ -133,6 +133,7 @@ class JobTemplate(msgspec.Struct, frozen=True, gc=False):
     depends_on: tuple[str, ...] = ()
     schedule: str = ""
     sent_delay: float = 0
+    untold: bool = False
 
     def using(
         self,

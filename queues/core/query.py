@@ -69,7 +69,7 @@ class JobQuery(msgspec.Struct, frozen=True, omit_defaults=True):
         """Masked values never match, or a search could be used to guess them."""
         if self.errors or self.words:
             masker = masker.knowing(job.payload)
-        if not (self.has_queue(job.queue_name) and self._matches_record(job.record, masker)):
+        if not (self.has_queue(job.queue_name) and self.matches_record(job.record, masker)):
             return False
         if not self.reads_arguments:
             return True
@@ -83,7 +83,7 @@ class JobQuery(msgspec.Struct, frozen=True, omit_defaults=True):
         text = "\n".join([job.record.task, error_line, *(value for _, value in leaves)]).lower()
         return all(word.lower() in text for word in self.words)
 
-    def _matches_record(self, record: Record, masker: Masker) -> bool:
+    def matches_record(self, record: Record, masker: Masker) -> bool:
         extra = record.extra
         return (
             record.state in self.wanted_states

@@ -37,6 +37,7 @@ class Extra(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     schedule: str = ""  # the recurring schedule that made it
     sent_delay: int | float = 0  # the delaySeconds of a Yerbie client, which gets it back
     origin: Origin | None = None  # the link in an OADA tree that it was made of
+    untold: bool = False  # a notification or a report enqueued it, so none tells of it
     progress: float | None = None
     log_size: int = 0
     ended: int = 0  # the last attempt that has an `AttemptEnd`

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from queues.core import limits, names
 from queues.core.errors import InvalidInput
 from queues.core.query import JobQuery
-from queues.core.records import STATES
+from queues.core.records import STATES, State
 from queues.core.times import to_instant
 
 # A keyword, and the field of JobQuery that it fills. Any other `name:value` is an argument.
@@ -27,8 +27,9 @@ TIME_KEYWORDS = ("day", "since", "until")
 # `arg.state:NY` finds an argument whose name is also a keyword.
 ARGUMENT_PREFIX = "arg."
 
-_STATE_SPELLINGS: dict[str, str] = {
-    **{state: state for state in (*STATES, "deleted")},
+_STATE_SPELLINGS: dict[str, State] = {
+    **{state: state for state in STATES},
+    "deleted": "deleted",
     "failed": "failure",
     "succeeded": "success",
     "successful": "success",
@@ -76,7 +77,7 @@ def parse_search(text: str, zone: tzinfo = UTC) -> JobQuery:
         elif not keyword:
             lists.setdefault("words", []).append(value)
         elif keyword == "state":
-            lists.setdefault("states", []).extend(_states(value, position))
+            lists.setdefault("states", []).extend(parse_states(value, position))
         elif keyword in KEYWORDS:
             lists.setdefault(KEYWORDS[keyword], []).append(value)
         elif keyword in TIME_KEYWORDS:
@@ -114,7 +115,7 @@ def _read_value(text: str, start: int) -> tuple[str, int]:
     return re.sub(rf"\\([\\{closing}])", r"\1", quoted[1]), quoted.end()
 
 
-def _states(value: str, position: int) -> list[str]:
+def parse_states(value: str, position: int = 0) -> list[State]:
     try:
         return [_STATE_SPELLINGS[each] for each in value.lower().strip(" ,").split(",")]
     except KeyError:

@@ -4,6 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from queues.core import strict_json
 
 Cell = str | int | float | None
 
@@ -20,6 +24,14 @@ def csv_text(rows: Iterable[Iterable[Cell]]) -> str:
         [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return output.getvalue()
+
+
+def cell_of(value: Any) -> Cell:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, dict | list | bool):
+        return strict_json.encode(value).decode()
+    return value  # type: ignore[no-any-return]
 
 
 def _inert(text: str) -> str:

@@ -9,10 +9,13 @@ from typing import NoReturn
 
 from queues.core.schedules import Schedule
 from queues.core.services import Declaration
+from queues.core.telling.rules import Rule
 from queues.duties.alarms import Alarms
 from queues.duties.bridging import Bridges
 from queues.duties.feeds import FeedConsumer
 from queues.duties.scheduler import Scheduler
+from queues.duties.telling.hearing import listener
+from queues.duties.telling.teller import Teller
 from queues.duties.trouble import carrying_on
 from queues.store import Store, dependencies, get_store, layout, registry, retention, yerbie
 from queues.store.documents.retention import sweep_documents
@@ -28,6 +31,7 @@ class Duties:
         declared: Sequence[Schedule] = (),
         *,
         services: Sequence[Declaration] = (),
+        rules: Sequence[Rule] = (),
         worker: str = "",
     ) -> None:
         """`declared` are the schedules in this process's code."""
@@ -35,6 +39,8 @@ class Duties:
         self._scheduler = Scheduler(store, declared)
         self._bridges = Bridges(store, services, worker)
         self._consumers = [FeedConsumer(store, layout.DEPENDANTS_FEED, self._tell_dependants)]
+        self._consumers.append(listener(store))
+        self._teller = Teller(store, rules)
 
     async def keep(self) -> None:
         """Until cancelled."""
@@ -43,6 +49,7 @@ class Duties:
             group.create_task(self._keep_retention())
             group.create_task(self._scheduler.keep(alarms.for_event("schedules")))
             group.create_task(self._bridges.keep(*map(alarms.for_event, ("services", "feed"))))
+            group.create_task(self._teller.keep(alarms.for_event("rules")))
             for consumer in self._consumers:
                 group.create_task(consumer.keep(alarms.for_event("feed")))
             await alarms.listen()
@@ -54,6 +61,8 @@ class Duties:
                 await consumer.catch_up()
         with carrying_on("Catching up with OADA services"):
             await self._bridges.catch_up()
+        with carrying_on("Catching up with notifications and reports"):
+            await self._teller.catch_up()
 
     async def _tell_dependants(self, queue: str, events: list[Event]) -> None:
         await self._store.arun(dependencies.handle_events(queue, events))

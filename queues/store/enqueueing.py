@@ -104,7 +104,9 @@ def new_run(job: PreparedJob, key: str, unmet: Collection[str] = ()) -> Run:
         run.needs = [each for each in template.depends_on if each in unmet] or None
     if len(payload) > limits.INLINE_PAYLOAD:
         run.payloads, run.whole_payload = [preview(payload)], payload
-    elif template.policy is NO_POLICY and not (job.unique or run.needs or template.schedule):
+    elif template.policy is NO_POLICY and not (
+        job.unique or run.needs or template.schedule or template.untold
+    ):
         return run
     run.extra = Extra(
         template.policy,
@@ -113,6 +115,7 @@ def new_run(job: PreparedJob, key: str, unmet: Collection[str] = ()) -> Run:
         waits=bool(run.needs),
         schedule=template.schedule,
         sent_delay=template.sent_delay,
+        untold=template.untold,
     )
     return run
 

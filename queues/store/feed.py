@@ -13,12 +13,13 @@ from queues.core.records import Record, State
 from queues.core.times import SECOND
 from queues.store import layout
 from queues.store.calls import Operation, ScriptCall, Shared, ask
-from queues.store.scripts import ALWAYS, Script
+from queues.store.scripts import ALWAYS, READS, Script
 
 SUBSCRIPTIONS = Shared("subscriptions")
 
 _ATTACH = Script("attach", ALWAYS, "subscribers")
 _DETACH = Script("detach", ALWAYS, "subscribers")
+_UNSEEN_SINCE = Script("unseen_since", READS, "subscribers")
 _CONSUME = Script("consume", ALWAYS, "subscribers")
 
 # The state that the job entered. `gone` (purged) and `waiting` (enqueued with dependencies)
@@ -42,6 +43,8 @@ class Event(NamedTuple):
     key: str
     name: EventName
     record: Record  # as it was then
+    # Rises from event to event of a queue, and is the same when an event comes again.
+    position: tuple[int, ...] = ()
 
     @property
     def job_id(self) -> str:
@@ -81,5 +84,15 @@ def consume(
     reply = yield from ask(ScriptCall(_CONSUME, queue, request))
     if not reply:
         return None
-    events = [Event(queue, *each) for packed in reply[1:] for each in _decode_events(packed)]
+    events: list[Event] = []
+    for entry_id, packed in zip(reply[1::2], reply[2::2], strict=True):
+        time, sequence = map(int, entry_id.split(b"-"))
+        numbered = enumerate(_decode_events(packed))
+        events += (Event(queue, *each, (time, sequence, n)) for n, each in numbered)
     return Consumed(events, reply[0].decode())
+
+
+def unseen_since(queue: str, name: str) -> Operation[int | None]:
+    """The instant of the oldest event that the subscriber has yet to deal with."""
+    reply = yield from ask(ScriptCall(_UNSEEN_SINCE, queue, {"name": name}))
+    return int(reply) if reply else None

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from queues import conf
+from queues import conf, telling
 from queues.core import failures
 from queues.core.errors import ConfigurationError, StoreError
 from queues.core.options import TaskSpec
@@ -46,7 +46,9 @@ def start_child() -> tuple[Start, socket.socket]:
         sys.exit(1)
     capture.install(start.settings)
     schedules = {task.name: task.schedule for task in known_tasks.values() if task.schedule}
-    connection.sendall(processes.frame(Ready(task_specs(), list(schedules.values()), served)))
+    rules = [each.rule for each in telling.declared.values()]
+    ready = Ready(task_specs(), list(schedules.values()), served, rules)
+    connection.sendall(processes.frame(ready))
     return start, connection
 
 

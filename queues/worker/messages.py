@@ -8,6 +8,7 @@ from queues.core.outcomes import Outcome
 from queues.core.records import Record
 from queues.core.schedules import Schedule
 from queues.core.services import Declaration
+from queues.core.telling.rules import Rule
 from queues.worker.attempts import StopReason
 from queues.worker.options import WorkerOptions
 
@@ -33,6 +34,7 @@ class Ready(_Message):
     tasks: list[TaskSpec]
     schedules: list[Schedule]
     services: list[Declaration] = []
+    rules: list[Rule] = []
 
 
 class CannotStart(_Message):

@@ -22,6 +22,7 @@ from queues.worker.coroutines import run_job_loop
 from queues.worker.deadlines import Deadlines
 from queues.worker.messages import Drain, Isolate, Start
 from queues.worker.pump import Pump
+from queues.worker.telling import telling
 from queues.worker.workload import Workload
 
 _TICK = 0.02
@@ -177,7 +178,8 @@ def main() -> None:
     start, connection = loading.start_child()
     # What is loaded by now lives for good, and the collector need not walk it again.
     gc.freeze()
-    run_job_loop(_serve(start, connection, board), start.options.concurrency)
+    with telling(get_store()):
+        run_job_loop(_serve(start, connection, board), start.options.concurrency)
 
 
 if __name__ == "__main__":

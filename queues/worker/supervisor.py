@@ -173,7 +173,11 @@ class Supervisor:
         self._tasks.update((spec.name, spec) for spec in ready.tasks)
         if not self._has_started.is_set():
             self._duties = Duties(
-                self._store, ready.schedules, services=ready.services, worker=self.id
+                self._store,
+                ready.schedules,
+                services=ready.services,
+                rules=ready.rules,
+                worker=self.id,
             )
             self._has_started.set()
             if ready.services:

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import os
 import signal
 import socket
 import sys
@@ -15,6 +16,7 @@ from jobsite import home, welcome, yerbie
 from jobsite.demo import sandbox
 from jobsite.services import Service, start_embedded_store
 from jobsite.web import WebServer, listen
+from queues import conf
 from queues.actions.background import keep_duties
 from queues.management.base import JobsiteCommand, add_import_option
 from queues.store import embedded, get_store, health
@@ -57,7 +59,12 @@ class Command(JobsiteCommand):
             settings.SECRET_KEY = home.secret_key(folder)
             store_command = None if store.settings.redis_url else embedded.server_command(folder)
             call_command("migrate", verbosity=0, interactive=False)
-            link = f"http://{_HOST}:{listener.getsockname()[1]}{welcome.new_link_path()}"
+            address = f"http://{_HOST}:{listener.getsockname()[1]}"
+            link = address + welcome.new_link_path()
+            if not store.settings.public_url:
+                # For the links in notifications, here and in the worker.
+                os.environ["JOBSITE_PUBLIC_URL"] = address
+                conf.use(None)
             imports = [sandbox.TASKS] if demo else _with_local_tasks(options["imports"])
             worker_command = None if options["no_worker"] else _worker_command(imports)
             uvloop.run(_run(listener, second, link, store_command, worker_command, demo))

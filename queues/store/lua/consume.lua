@@ -1,5 +1,5 @@
 -- Notes that a subscriber has dealt with the feed up to `request.seen`, and leases what follows
--- to the caller. Returns {cursor, packed events ...}: just the cursor if there are none, and
+-- to the caller. Returns {cursor, entry id, packed events, ...}: just the cursor if there are none, and
 -- false if another process has the lease.
 
 local BYTES = 128 * 1024
@@ -22,7 +22,9 @@ local reply, size = {subscriber.cursor}, 0
 while size < BYTES do
   local entries = call('XRANGE', FEED, '(' .. reply[1], '+', 'COUNT', '8')
   for _, entry in ipairs(entries) do
-    reply[1], reply[#reply + 1], size = entry[1], entry[2][2], size + #entry[2][2]
+    reply[1], size = entry[1], size + #entry[2][2]
+    reply[#reply + 1] = entry[1]
+    reply[#reply + 1] = entry[2][2]
   end
   if #entries < 8 then break end
 end

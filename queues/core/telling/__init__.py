@@ -1,0 +1,1 @@
+"""Notifications and reports, which together are called rules."""

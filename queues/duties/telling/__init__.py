@@ -1,0 +1,1 @@
+"""Notifications and reports: hearing of jobs, closing runs, and delivering."""

@@ -1,0 +1,47 @@
+"""A runner's part in notifications and reports: only it has the functions that they may call."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Iterator
+
+from queues.duties.telling.hearing import listener
+from queues.duties.telling.teller import Teller
+from queues.duties.trouble import carrying_on
+from queues.store import Store, ledgers
+from queues.telling import declared
+
+# Less than the time that a runner has to exit.
+_LAST_CALLS = 2.0
+
+
+@contextlib.contextmanager
+def telling(store: Store) -> Iterator[None]:
+    """The functions run on a loop of their own, so that none of them can hold up a job."""
+    if declared:
+        # The supervisor does so too, but perhaps not before the first job has ended.
+        with carrying_on("Declaring notifications and reports"):
+            store.run(ledgers.declare(store, [each.rule for each in declared.values()]))
+    if not any(each.functions for each in declared.values()):
+        yield
+        return
+    ending = threading.Event()
+    thread = threading.Thread(target=lambda: asyncio.run(_keep(store, ending)), daemon=True)
+    thread.start()
+    yield
+    ending.set()
+    thread.join(_LAST_CALLS)
+
+
+async def _keep(store: Store, ending: threading.Event) -> None:
+    from queues.duties.telling.senders import in_thread
+
+    teller = Teller(store, functions_of=declared)
+    keeping = asyncio.create_task(teller.keep_alone())
+    await in_thread(ending.wait)
+    consumer = listener(store)
+    with carrying_on("Catching up with notifications and reports"):
+        while not await consumer.catch_up():  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        await teller.catch_up()
+    keeping.cancel()

@@ -1,9 +1,28 @@
 // What the libraries rely on without saying so.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { doJob } from '@oada/client/jobs';
+import WebSocket from 'ws';
 import {
-  JOB, KSUID, LIST, client, next, overBoth, ownKeys, plainWorker, status, today, tree, until,
+  JOB, KSUID, LIST, client, domain, next, overBoth, ownKeys, plainWorker, scenario, status, today, token, tree, until,
 } from './harness.mjs';
+
+await scenario('raw socket: changes are held until the pong', async () => {
+  const path = `/${(await (await client('http')).create({}))._id}`;
+  const socket = new WebSocket(domain.replace(/^http/, 'ws'), { autoPong: false });
+  await once(socket, 'open');
+  const frames = [];
+  socket.on('message', (text) => frames.push(JSON.parse(text)));
+  const headers = { authorization: `Bearer ${token}`, 'x-oada-rev': '0' };
+  socket.send(JSON.stringify({ requestId: 'w', method: 'watch', path, headers }));
+  const [payload] = await once(socket, 'ping');
+  await sleep(300);
+  assert.deepEqual(frames.map((frame) => frame.status), [200]);
+  socket.pong(payload);
+  await until('the change', () => frames[1]?.change);
+  socket.close();
+});
 
 await overBoth('a busy client loses no change that follows its watch', async ({ oada, read, post }, { service, root }, via) => {
   const path = `${root}/pending`;

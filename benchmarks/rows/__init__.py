@@ -4,7 +4,21 @@ from collections.abc import Callable
 
 from benchmarks.harness import Harness
 from benchmarks.report import Table
-from benchmarks.rows import enqueueing, growth, idle, latency, memory, rest, running, soak, yerbie
+from benchmarks.rows import (
+    enqueueing,
+    growth,
+    idle,
+    latency,
+    memory,
+    pages,
+    rest,
+    retrying,
+    running,
+    searching,
+    soak,
+    watching,
+    yerbie,
+)
 
 ROWS: dict[str, Callable[[Harness], Table]] = {
     "run": running.run_jobs,
@@ -19,6 +33,11 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "idle": idle.idle_cost,
     "growth": growth.at_ten_times,
     "soak": soak.flat_memory,
+    "pages": pages.load_times,
+    "retry": retrying.retry_all,
+    "search": searching.by_argument,
+    "live": watching.open_consoles,
+    "holds": searching.holds,
 }
 # These take long, and run only when they are named.
 ON_REQUEST = ("growth", "soak")

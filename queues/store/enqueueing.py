@@ -20,7 +20,7 @@ _FIND_UNIQUE = Script("find_unique", READS)
 
 # One call stays within a few milliseconds.
 _CALL_JOBS = 500
-_CALL_BYTES = 4 * limits.MIB
+_CALL_BYTES = 512 * limits.KIB
 # What a dependency counts as, in bytes.
 _NEED_WEIGHT = 2 * limits.KIB
 

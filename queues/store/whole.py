@@ -20,7 +20,7 @@ _ANNOUNCE_WAITING = Script("announce_waiting", ALWAYS, "jobs", "subscribers")
 
 # One call stays within a few milliseconds.
 _CALL_JOBS = 200
-_CALL_BYTES = 2 * limits.MIB
+_CALL_BYTES = 512 * limits.KIB
 
 
 class _Entry(msgspec.Struct, omit_defaults=True, gc=False):

@@ -90,6 +90,19 @@ def test_purging_leaves_nothing_of_the_jobs(store, redis_server):
     assert left - {b"figures"} == {b"control", b"tally"}
 
 
+@pytest.mark.parametrize("part", ["payload", "result"])
+def test_large_jobs_are_purged_a_few_at_a_time(store, redis_server, part):
+    large = "x" * 4_000_000
+    jobs = enqueue_many(echo.prepare(large if part == "payload" else "") for _ in range(12))
+    holder = Holder(store)
+    for key in holder.claim():
+        holder.succeed(key, result=large if part == "result" else None)
+    redis_server.client.config_resetstat()
+    assert len(change(store, "purge", *jobs).changed) == 12
+    # Each script call asks for the time once.
+    assert redis_server.client.info("commandstats")["cmdstat_time"]["calls"] == 3
+
+
 def enforce_retention(store):
     while store.run(retention.enforce_retention(store.settings)):
         pass

@@ -1,13 +1,18 @@
 -- Removes jobs for good, with all that belongs to them. For retention, `request.state` names
 -- the only state to touch, and the `request.keep` jobs that must remain in it.
 -- Returns {the keys removed, {key, state} of those left alone}. Keys in neither were not
--- reached, because large logs used up this call's share of time.
+-- reached, because large jobs used up this call's share of time.
 
-local FIELD_BUDGET = 5000
+-- Redis frees about 10 MB in a millisecond.
+local FIELD_BUDGET, BYTE_BUDGET = 5000, 16 * 2^20
+local bytes = 0
 local surplus = request.state and count_with(STATE_CODES[request.state]) - request.keep or math.huge
 
 local function remove_details(key, extra)
-  remove_detail('result:' .. key)
+  local result = 'result:' .. key
+  local result_size = call('HSTRLEN', DETAILS, result)
+  bytes = bytes + result_size + (extra.large or 0) + (extra.log_size or 0)
+  if result_size > 0 then remove_detail(result) end
   remove_detail('notes:' .. key)
   if extra.waits then drop_needs(key) end
   if extra.large then remove_detail('payload:' .. key) end
@@ -21,7 +26,7 @@ end
 
 local records, purged, left = fetch(RECORDS, request.keys), {}, {}
 for i, key in ipairs(request.keys) do
-  if #details_removed > FIELD_BUDGET then break end
+  if #details_removed > FIELD_BUDGET or bytes > BYTE_BUDGET then break end
   local job = load(records[i])
   local state = job and job[STATE] or 'gone'
   local wanted = state == (request.state or state) and state ~= 'running' and #purged < surplus

@@ -108,7 +108,7 @@ class Jobsite(Console):
 class DjangoRq(Console):
     label = "django-rq"
 
-    def __init__(self, harness: Harness) -> None:
+    def __init__(self, harness: Harness, successes: int = SUCCESSES) -> None:
         super().__init__(harness)
         install_python_peers()
         variables = {
@@ -120,7 +120,7 @@ class DjangoRq(Console):
         python = (str(PEER_PYTHON), "-m")
         driver = Driver([*python, "benchmarks.drivers.django_rq_site"], variables)
         self.driver = harness.enter_context(driver)
-        self._add_incident(SUCCESSES)
+        self._add_incident(successes)
         self.expect(len(QUEUES) * self.successes_each, "success", *QUEUES)
         worker = harness.options.settings.get("django-rq", {}).get("worker", "sync")
         options = f"--bind {self.visitor.host} --worker-class {worker} --timeout 0".split()

@@ -2,6 +2,7 @@
 
 import itertools
 from datetime import timedelta
+from typing import Any
 
 from benchmarks.drivers import incident
 from queues import enqueue_many, task
@@ -18,7 +19,7 @@ def add(queue: str, fate: State, jobs: int, note_length: int = 0) -> str:
     """Returns the last job's id."""
     delay = timedelta(days=1) if fate == "scheduled" else None
     prepare = charge.using(queue_name=queue, run_after=delay).prepare
-    note = {"note": "n" * note_length} if note_length else {}
+    note: dict[str, Any] = {"note": "n" * note_length} if note_length else {}
     for first in range(0, jobs, _BATCH):
         added = enqueue_many(
             prepare(**incident.arguments(customer, fails=fate == "failure") | note)

@@ -40,4 +40,4 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "holds": searching.holds,
 }
 # These take long, and run only when they are named.
-ON_REQUEST = ("growth", "soak")
+ON_REQUEST = ("growth", "soak", "holds")

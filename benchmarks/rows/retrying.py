@@ -21,7 +21,7 @@ def retry_all(harness: Harness) -> Table:
         trials[consoles.BullBoard.label] = partial(_bull_board, consoles.BullBoard(harness))
     samples = harness.rounds(trials)
     if harness.wants("django-rq"):
-        samples[consoles.DjangoRq.label] = [_django_rq(consoles.DjangoRq(harness))]
+        samples[consoles.DjangoRq.label] = [_django_rq(consoles.DjangoRq(harness, successes=0))]
     figures = {
         label: {_SECONDS: statistics.median(each), "least": min(each), "most": max(each)}
         for label, each in samples.items()

@@ -68,7 +68,7 @@ def _search(console: consoles.Jobsite, customer: int) -> None:
 
 
 def _bulk_work(console: consoles.Jobsite, count: int, length: int) -> dict[str, Callable[[], None]]:
-    """In this order, they leave the queue empty."""
+    """In this order, each finds the jobs as it needs them."""
     search, backup = f"queue:{_QUEUE}", str(console.folder / "backup.jsonl")
 
     def run(*arguments: str) -> None:

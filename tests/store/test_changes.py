@@ -92,13 +92,13 @@ def test_purging_leaves_nothing_of_the_jobs(store, redis_server):
 
 @pytest.mark.parametrize("part", ["payload", "result"])
 def test_large_jobs_are_purged_a_few_at_a_time(store, redis_server, part):
-    large = "x" * 4_000_000
-    jobs = enqueue_many(echo.prepare(large if part == "payload" else "") for _ in range(12))
+    large = "x" * 900_000
+    jobs = enqueue_many(echo.prepare(large if part == "payload" else "") for _ in range(40))
     holder = Holder(store)
-    for key in holder.claim():
-        holder.succeed(key, result=large if part == "result" else None)
+    while keys := holder.claim():
+        holder.succeed(*keys, result=large if part == "result" else None)
     redis_server.client.config_resetstat()
-    assert len(change(store, "purge", *jobs).changed) == 12
+    assert len(change(store, "purge", *jobs).changed) == 40
     # Each script call asks for the time once.
     assert redis_server.client.info("commandstats")["cmdstat_time"]["calls"] == 3
 

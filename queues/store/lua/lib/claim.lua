@@ -1,6 +1,6 @@
 -- Takes jobs from the head of the queue, as far as the caller has room for them.
 
-local CLAIM_BYTES = 4 * 1024 * 1024
+local CLAIM_BYTES = 1024 * 1024
 
 local claimed_keys, claimed_records, claimed_payloads = {}, {}, {}
 

@@ -44,6 +44,13 @@ def find_rule(actor: Actor, kind: Kind, name: str) -> Ledger:
     return found
 
 
+def filter_for(actor: Actor, report: Report) -> str | None:
+    """None if it would tell the actor something about payloads."""
+    if report.query.reads_arguments and not actor.can("view_payloads"):
+        return None
+    return get_store().settings.masker.text(report.filter)
+
+
 def endpoint(actor: Actor, name: str, type: str, url: str, secret: str) -> Destination:
     """A notification's Slack or Webhook. What is left empty stays as it was saved."""
     _require(actor, "administer")

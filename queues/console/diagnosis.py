@@ -1,12 +1,13 @@
 """What is wrong, in plain words, each with its remedy. To check for more, add to RULES."""
 
+import math
 import shlex
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from queues.actions.actors import Actor
-from queues.console.formats import counted
+from queues.console.formats import counted, limits_in_words
 from queues.console.scene import Scene
 from queues.console.templating import link
 from queues.core import limits, names
@@ -122,6 +123,16 @@ def _failures(actor: Actor, scene: Scene) -> Iterator[Finding]:
 
 def _long_wait(actor: Actor, scene: Scene) -> Iterator[Finding]:
     behind = [queue for queue in _waiting_for(scene, _LONG_WAIT) if scene.serving(queue.name)]
+    for queue in [each for each in behind if _is_at_its_limit(scene, each)]:
+        behind.remove(queue)
+        yield Finding(
+            "notice",
+            f"{queue.name} is held to {limits_in_words(queue.limits)}",
+            f"{counted(queue.counts['queued'])} in line. More workers would not help.",
+            queue.waiting_since,
+            label="See the queue",
+            url=link("queue", queue.name),
+        )
     if behind:
         queues = [queue.name for queue in behind]
         yield Finding(
@@ -131,6 +142,47 @@ def _long_wait(actor: Actor, scene: Scene) -> Iterator[Finding]:
             min(queue.waiting_since or 0 for queue in behind),
             shlex.join(["jobsite", "worker", *queues[:4]]),
         )
+
+
+def _is_at_its_limit(scene: Scene, queue: QueueSummary) -> bool:
+    """Roughly: the number that run dips between two jobs, and figures are by the minute."""
+    concurrency, rate = queue.limits.concurrency, queue.limits.rate
+    if concurrency and queue.counts["running"] >= concurrency * 3 // 4:
+        return True
+    traffic, minutes = scene.traffic.get(queue.name), max(math.ceil(queue.limits.per / 60), 2)
+    if not rate or not traffic or minutes >= len(traffic.minutes):
+        return bool(rate)
+    ended = sum(traffic.succeeded[-minutes - 1 :]) + sum(traffic.failed[-minutes - 1 :])
+    return ended + queue.counts["running"] >= rate * (minutes * 60 // queue.limits.per) * 3 / 4
+
+
+def _blocked(actor: Actor, scene: Scene) -> Iterator[Finding]:
+    if jobs := scene.blocked:
+        queues = sorted({job.queue_name for job in jobs})
+        are = "job in {} is" if len(jobs) == 1 else "jobs in {} are"
+        yield Finding(
+            "warning",
+            f"At least {len(jobs):,} {are.format(_listed(queues))} blocked by a dependency",
+            "It failed, was cancelled or is gone. Retry it, and what waits for it goes on.",
+            label="See the blocked jobs",
+            url=link("jobs", q=" ".join(job.id for job in jobs[:10])),
+        )
+
+
+def _undelivered(actor: Actor, scene: Scene) -> Iterator[Finding]:
+    for ledger in scene.ledgers:
+        rule = ledger.rule
+        for outbox in ledger.outboxes.values():
+            if outbox.problem and outbox.waiting and not ledger.paused:
+                yield Finding(
+                    "warning",
+                    f"The {rule.kind} {rule.name} is not getting through",
+                    outbox.problem,
+                    outbox.failing_since,
+                    label=f"See the {rule.kind}",
+                    url=f"{link(f'{rule.kind}s')}#rule-{ledger.id}",
+                )
+                break
 
 
 def _store(actor: Actor, scene: Scene) -> Iterator[Finding]:
@@ -170,6 +222,8 @@ RULES: list[Callable[[Actor, Scene], Iterator[Finding]]] = [
     _failures,
     _paused,
     _long_wait,
+    _blocked,
+    _undelivered,
     _store,
     _silent_workers,
 ]

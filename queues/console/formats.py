@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.utils.safestring import SafeString
 
+from queues.core.options import QueueLimits
 from queues.core.times import describe_duration
 
 NOTHING = "\N{EN DASH}"
@@ -24,6 +25,16 @@ def compact(count: int) -> str:
 
 def duration(seconds: float | None) -> str:
     return NOTHING if seconds is None else describe_duration(seconds)
+
+
+def limits_in_words(limits: QueueLimits) -> str:
+    """Empty if there are none."""
+    parts = (
+        limits.concurrency and f"{counted(limits.concurrency)} at once",
+        limits.rate and f"{counted(limits.rate, 'start')} in {describe_duration(limits.per)}",
+    )
+    said = " and ".join(part for part in parts if part)
+    return said and f"a limit of {said}"
 
 
 def moment(instant: int | None, style: str = "") -> SafeString:

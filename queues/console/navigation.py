@@ -44,6 +44,10 @@ GROUPS: dict[str, list[Entry]] = {
         Entry("failure", "Failure", _CIRCLE + "M6 6l4 4M10 6l-4 4", lambda s: s.total("failure")),
     ],
     "Manage": [
+        Entry(
+            "notifications", "Notifications", "M2.5 11.5h11L12 9.5V6a4 4 0 0 0-8 0v3.5zM6.5 14h3"
+        ),
+        Entry("reports", "Reports", "M2 2.5h12v11H2zM2 6.25h12M2 9.75h12M6 6.25v7.25"),
         Entry("audit", "Audit", "M3.5 1.75h9v12.5h-9zM6 5h4M6 8h4M6 11h2"),
         Entry(
             "tokens",

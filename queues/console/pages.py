@@ -158,6 +158,8 @@ def _explain(visit: Visit, error: JobsiteError) -> HttpResponse:
         status, title = 403, "No access"
     elif isinstance(error, JobNotFound):
         status, title = 404, "No such job"
+    elif isinstance(error, LookupError):
+        status, title = 404, "Not found"
     elif isinstance(error, InvalidInput):
         status, title = 400, "That cannot be done"
     else:

@@ -28,9 +28,26 @@ _BUTTONS: dict[State, tuple[JobVerb, str]] = {
 
 
 def state_label(record: Record) -> str:
+    if record.state == "scheduled" and record.extra.waits:
+        return "blocked" if record.extra.blocked_by else "waiting"
     if record.state == "scheduled" and record.extra.failures:
         return "retrying"
     return "stopping" if record.state == "running" and record.extra.cancelling else record.state
+
+
+def unique_key(actor: Actor, masker: Masker, job: StoredJob) -> str:
+    """It is so often made of arguments."""
+    key = job.record.extra.unique.removeprefix(f"{job.record.task} ")
+    if key and actor.can("view_payloads"):
+        return masker.knowing(job.payload).text(key)
+    return key and "hidden"
+
+
+def _origin(actor: Actor, masker: Masker, job: StoredJob) -> str:
+    extra = job.record.extra
+    if extra.schedule:
+        return f"From the schedule {extra.schedule}"
+    return f"Unique key: {unique_key(actor, masker, job)}" if extra.unique else ""
 
 
 def job_rows(jobs: Sequence[StoredJob], actor: Actor, masker: Masker) -> SafeString:
@@ -59,6 +76,12 @@ def job_rows(jobs: Sequence[StoredJob], actor: Actor, masker: Masker) -> SafeStr
             note = f'<progress value="{record.extra.progress:.2f}" aria-label="Done"></progress>'
         took = escape(describe_duration(record.run_time / SECOND)) if record.run_time else ""
         when = record.due_at if record.state == "scheduled" else record.changed_at
+        if record.state == "scheduled" and record.extra.waits:
+            when, note = 0, "<span>Waits for other jobs</span>"
+            if blocker := escape(record.extra.blocked_by):
+                note = f'<span>By <a class="inline" href="{base}{blocker}/">{blocker}</a></span>'
+        elif not note and (origin := _origin(actor, masker, job)):
+            note = f"<span>{escape(origin)}</span>"
         return (
             f'<tr data-id="{job_id}" data-changed="{record.changed_at}">'
             f'<td class="pick"><input type="checkbox" aria-label="Select {job_id}"></td>'

@@ -6,16 +6,28 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from queues.core.query import JobQuery
-from queues.core.records import State
+from queues.core.records import State, StoredJob
+from queues.core.telling.ledger import Ledger
 from queues.core.times import HOUR, MINUTE
 from queues.core.workers import WorkerInfo
-from queues.store import Store, get_store, health, history, registry, summaries
+from queues.store import (
+    Store,
+    dependencies,
+    get_store,
+    health,
+    history,
+    ledgers,
+    reading,
+    registry,
+    summaries,
+)
 from queues.store.calls import Operation, together
 
 T = TypeVar("T")
 
 # Figures by the minute and the store's configuration need not be read for every tick.
 SLOW_READINGS_LAST = 2.0
+WAITING_LOOKED_AT = 100
 _slow_readings: dict[str, tuple[Store, float, Any]] = {}
 
 
@@ -78,12 +90,29 @@ class Scene:
         groups, _ = self._slowly("cause", lambda: summaries.failure_groups(JobQuery(), [0, 1], 1))
         return groups[0] if groups else None
 
+    @property
+    def blocked(self) -> list[StoredJob]:
+        """Of each queue's longest waiting jobs, those that a dependency blocks."""
+        queues = [queue.name for queue in self.queues if queue.counts["scheduled"]]
+        found = self._slowly("blocked", lambda: together(map(_blocked_in, queues)))
+        return [job for jobs in found for job in jobs]
+
+    @property
+    def ledgers(self) -> list[Ledger]:
+        return self._slowly("ledgers", ledgers.all_ledgers)
+
     def _slowly(self, name: str, operation: Callable[[], Operation[T]]) -> T:
         store, read_at, value = _slow_readings.get(name, (None, 0.0, None))
         if store is not self.store or time.monotonic() - read_at > SLOW_READINGS_LAST:
             value = self.read(operation())
             _slow_readings[name] = (self.store, time.monotonic(), value)
         return value  # type: ignore[return-value]
+
+
+def _blocked_in(queue: str) -> Operation[list[StoredJob]]:
+    keys = yield from dependencies.longest_waiting(queue, WAITING_LOOKED_AT)
+    jobs = (yield from reading.read_rows(queue, keys)) if keys else []
+    return [job for job in jobs if job.record.extra.blocked_by]
 
 
 def _read_traffic() -> Operation[dict[str, Traffic]]:

@@ -24,7 +24,7 @@ def render(template: str, actor: Actor, /, **context: Any) -> SafeString:
     return SafeString(compiled.render(Context(context, use_l10n=False, use_tz=False)))
 
 
-def link(name: str, /, *arguments: str, **query: object) -> str:
+def link(name: str, /, *arguments: str | int, **query: object) -> str:
     """The URL of a console page. Empty values are left out of its query string."""
     path = _reverse(get_urlconf() or settings.ROOT_URLCONF, get_script_prefix(), name, arguments)
     given = {key: value for key, value in query.items() if value}
@@ -32,5 +32,5 @@ def link(name: str, /, *arguments: str, **query: object) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def _reverse(urlconf: Any, prefix: str, name: str, arguments: tuple[str, ...]) -> str:
+def _reverse(urlconf: Any, prefix: str, name: str, arguments: tuple[str | int, ...]) -> str:
     return reverse(f"queues:{name}", urlconf, arguments)

@@ -70,13 +70,16 @@ class Recurrence(msgspec.Struct, frozen=True, omit_defaults=True):
             return (instant // step + 1) * step
         # cronsim follows clock changes only with five fields, so the seconds are added here.
         minutes, seconds = _split(self.cron)
-        start = to_datetime(instant - MINUTE).astimezone(zoneinfo.ZoneInfo(self.timezone))
+        start = self.local_time(instant - MINUTE)
         for minute in CronSim(minutes, start):
             # In a repeated hour it can also offer minutes that are past.
             ticks = (to_instant(minute) + second * SECOND for second in seconds)
             if tick := next((tick for tick in ticks if tick > instant), None):
                 return tick
         return None
+
+    def local_time(self, instant: int) -> datetime:
+        return to_datetime(instant).astimezone(zoneinfo.ZoneInfo(self.timezone))
 
     def upcoming(self, after: int, count: int = 5) -> list[int]:
         ticks: list[int] = []

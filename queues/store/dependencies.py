@@ -20,6 +20,7 @@ T = TypeVar("T")
 _FOLLOW = Script("follow", ALWAYS, "jobs", "subscribers")
 _UNFOLLOW = Script("unfollow", ALWAYS, "jobs")
 _RESOLVE = Script("resolve", ALWAYS, "jobs")
+_LONGEST_WAITING = Script("longest_waiting", READS)
 _LINKS = Script("links", READS)
 
 _BATCH = 500
@@ -48,6 +49,19 @@ def needs_of(queue: str, key: str) -> Operation[list[str]]:
 def followers_of(queue: str, key: str) -> Operation[list[str]]:
     """The ids of the jobs that wait for this one."""
     return [job_id for _, job_id in (yield from _links(queue, layout.FOLLOWERS, [key]))]
+
+
+def some_links(queue: str, code: str, key: str, limit: int) -> Operation[list[str]]:
+    """The first of a job's needs or followers, however many it has."""
+    request = {"code": code, "keys": [key], "skip": 0, "limit": limit}
+    (found,) = yield from ask(ScriptCall(_LINKS, queue, request))
+    return [each.decode() for each in found]
+
+
+def longest_waiting(queue: str, limit: int) -> Operation[list[str]]:
+    """The keys of jobs that wait for dependencies. Blocked ones stay, and so come first in time."""
+    keys = yield from ask(ScriptCall(_LONGEST_WAITING, queue, {"limit": limit}))
+    return [key.decode() for key in keys]
 
 
 def handle_events(queue: str, events: Sequence[Event]) -> Operation[None]:

@@ -15,6 +15,13 @@ OPEN_TO = {
     **dict.fromkeys(("register_tasks", "claim_jobs", "send_heartbeat", "finish_jobs"), (W,)),
     "sign_off": (W,),
     "list_updates": (R,),
+    "download_run": (R,),
+    **dict.fromkeys(("save_report", "delete_report"), (OP | R,)),
+    **dict.fromkeys(("save_notification", "delete_notification"), ()),
+    **dict.fromkeys(("list_notifications", "read_notification", "list_reports"), SEEING),
+    "read_report": SEEING,
+    **dict.fromkeys(("pause_or_resume_notification", "test_notification"), (OP,)),
+    **dict.fromkeys(("pause_or_resume_report", "run_report_now"), (OP,)),
     "save_schedule": (OP | E,),
     **dict.fromkeys(("list_tokens", "create_token", "revoke_token"), ()),
     **dict.fromkeys(
@@ -34,7 +41,7 @@ OPEN_TO = {
 
 def operations(client, **values):
     for path, methods in client.read("/openapi.json")["paths"].items():
-        path = re.sub(r"{(\w+)}", lambda name: values.get(name[1], "x"), path)
+        path = re.sub(r"{(\w+)}", lambda name: {"number": "1", **values}.get(name[1], "x"), path)
         for method, operation in methods.items():
             content = operation.get("requestBody", {}).get("content", {})
             body = content.get("application/json", {}).get("example")

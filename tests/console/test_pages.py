@@ -16,6 +16,7 @@ HTMX = {"HX-Request": "true"}
 
 def console_urls(job):
     values = {"job_id": job.id, "name": "payments", "action_id": "0" * 16, "part": "log"}
+    values["kind"] = "report"
     for pattern in urls.urlpatterns:
         if getattr(pattern, "lookup_str", "").startswith("queues.console."):
             names = pattern.pattern.regex.groupindex

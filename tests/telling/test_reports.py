@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import signal
+from datetime import datetime
 
 import pytest
 
@@ -11,6 +12,7 @@ from queues.core import failures
 from queues.core.masking import MASK
 from queues.core.telling import runs
 from queues.core.telling.rules import Report
+from queues.core.times import to_datetime
 from queues.duties.telling.hearing import hear
 from queues.store import feed, ledgers
 from tests.support.holding import Holder, change, counts
@@ -89,8 +91,8 @@ def test_each_job_is_in_one_run_whatever_dies_or_expires(
     found = []
     for run in ledger(admin).runs:
         _, *rows = rows_of(telling.download_run(admin, "daily", run.number)[1])
-        since, until = (runs.to_datetime(at) for at in (run.since, run.until))
-        assert all(since <= runs.datetime.fromisoformat(row[1]) < until for row in rows)
+        since, until = (to_datetime(at) for at in (run.since, run.until))
+        assert all(since <= datetime.fromisoformat(row[1]) < until for row in rows)
         found += rows
     assert sorted(row[0] for row in found) == sorted(job.id for job in jobs)
     assert sum(bool(row[2]) for row in found) == 5400

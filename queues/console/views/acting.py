@@ -30,6 +30,7 @@ _STATE_IN_WORDS = {
     "success": "finished",
     "failure": "failed anew",
     "gone": "no longer stored",
+    "duplicate": "held back by an unfinished job with the same unique key",
 }
 
 

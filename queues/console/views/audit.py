@@ -36,6 +36,16 @@ PAST_TENSE = {
     "resume": "resumed",
     "drain": "drained",
     "stop": "stopped",
+    "set limits": "set the limits of",
+    "download report": "downloaded the report",
+    **{
+        f"{verb} {kind}": f"{did} the {kind}"
+        for kind in ("schedule", "notification", "report")
+        for verb, did in (
+            *(("save", "saved"), ("pause", "paused"), ("resume", "resumed")),
+            *(("run", "ran"), ("test", "tested"), ("delete", "deleted")),
+        )
+    },
     "create token": "created the token",
     "revoke token": "revoked the token",
 }

@@ -9,6 +9,7 @@ from queues.actions import jobs as actions
 from queues.console import replies
 from queues.console.fields import UNNAMED, as_document, read_arguments, read_when
 from queues.console.pages import Visit, page
+from queues.console.scene import Scene
 from queues.console.templating import link
 from queues.console.views.acting import outcome
 from queues.console.views.job import read_job
@@ -26,16 +27,31 @@ _BLANKS: dict[str, Any] = {"str": "", "int": 0, "float": 0, "bool": False, "list
 
 @page("enqueue")
 def new_job(visit: Visit) -> HttpResponse:
-    published = {spec.name: spec for spec in visit.scene.read(registry.tasks())}
-    specs = published | {task.spec.name: task.spec for task in known_tasks.values()}
-    tasks = [{"spec": specs[name], "blank": _blank(specs[name])} for name in sorted(specs)]
+    tasks = task_choices(visit.scene)
     return visit.show("new_job", title="New job", tasks=tasks, chosen=visit.text("task"))
+
+
+def task_choices(scene: Scene) -> list[dict[str, Any]]:
+    published = {spec.name: spec for spec in scene.read(registry.tasks())}
+    specs = published | {task.spec.name: task.spec for task in known_tasks.values()}
+    return [{"spec": specs[name], "blank": _blank(specs[name])} for name in sorted(specs)]
+
+
+def as_json(arguments: dict[str, Any]) -> str:
+    return json.dumps(arguments, indent=2, ensure_ascii=False)
+
+
+def read_priority(visit: Visit) -> int | None:
+    try:
+        return int(visit.text("priority")) if visit.text("priority") else None
+    except ValueError:
+        raise InvalidInput("The priority must be a whole number.") from None
 
 
 def _blank(spec: TaskSpec) -> str:
     required = (p for p in spec.parameters if p.default is None and not p.kind.startswith("VAR"))
     blanks = {each.name: _BLANKS.get(each.annotation.partition("[")[0]) for each in required}
-    return json.dumps(blanks, indent=2, ensure_ascii=False)
+    return as_json(blanks)
 
 
 @page("enqueue", method="POST")
@@ -43,12 +59,8 @@ def enqueue(visit: Visit) -> HttpResponse:
     spec = actions.find_task(visit.text("task"))
     positional = [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
     args, kwargs = read_arguments(visit.data.get("arguments", ""), positional)
-    try:
-        priority = int(visit.text("priority")) if visit.text("priority") else None
-    except ValueError:
-        raise InvalidInput("The priority must be a whole number.") from None
     options = {"queue_name": visit.text("queue") or None, "run_after": read_when(visit)}
-    prepared = actions.prepare_job(spec, args, kwargs, priority=priority, **options)
+    prepared = actions.prepare_job(spec, args, kwargs, priority=read_priority(visit), **options)
     (job_id,) = actions.enqueue_jobs(visit.actor, [prepared])
     return replies.go_to(link("job", job_id))
 
@@ -62,7 +74,7 @@ def ask_edit(visit: Visit, job_id: str) -> HttpResponse:
         raise InvalidInput(f"Arguments of more than {most} cannot be edited in the console.")
     payload = job.payload or Payload([], {})
     document = as_document(scene.masker.knowing(payload).payload(payload))
-    text = json.dumps(document, indent=2, ensure_ascii=False)
+    text = as_json(document)
     spec = scene.read(registry.task(job.record.task))
     hints = {"has_masks": MASK in text, "has_unnamed": UNNAMED in document}
     return visit.dialog("edit", job=job, spec=spec, arguments=text, **hints)

@@ -15,7 +15,7 @@ from queues.console.fields import as_document
 from queues.console.formats import cut, moment
 from queues.console.pages import Visit, page
 from queues.console.regions import Parameters, region
-from queues.console.rows import state_label
+from queues.console.rows import state_label, unique_key
 from queues.console.scene import Scene
 from queues.console.sight import Sight
 from queues.console.tracebacks import stretches
@@ -23,10 +23,11 @@ from queues.core import limits, names, strict_json
 from queues.core.errors import JobNotFound
 from queues.core.records import AttemptEnd, JobDetail, Note, StoredJob
 from queues.core.updates import Update
-from queues.store import listing, reading
+from queues.store import dependencies, layout, listing, reading
 
 # More than this of arguments, a result or a log is for downloading.
 _SHOWN = 64 * limits.KIB
+_LINKED = 20
 
 
 def read_job(scene: Scene, job_id: str, *, whole: bool = False) -> JobDetail:
@@ -58,11 +59,14 @@ def job(visit: Visit, job_id: str) -> HttpResponse:
         lines = _lines(sight, part.updates if part else ())
         log = {"lines": lines, "end": part.end if part else 0, "is_cut": start > 0}
     title = names.short_name(found.record.task)
-    return visit.show("job", title=title, section="jobs", log=log, **_describe(scene, found, sight))
+    context = _describe(scene, found, sight) | _relations(visit.actor, scene, sight.job)
+    return visit.show("job", title=title, section="jobs", log=log, **context)
 
 
 def _record(scene: Scene, parameters: Parameters) -> object:
-    return [job.record for job in scene.read(listing.find_rows([parameters.get("id", "")]))]
+    records = [job.record for job in scene.read(listing.find_rows([parameters.get("id", "")]))]
+    # The jobs that it is linked with change by themselves.
+    return None if any(each.extra.waits or each.extra.followed for each in records) else records
 
 
 @region("job", stamp=_record)
@@ -71,7 +75,30 @@ def job_state(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, A
         found = read_job(scene, parameters.get("id", ""))
     except JobNotFound as error:
         return {"gone": error}
-    return _describe(scene, found, _sight(actor, scene, found))
+    sight = _sight(actor, scene, found)
+    return _describe(scene, found, sight) | _relations(actor, scene, sight.job)
+
+
+def _relations(actor: Actor, scene: Scene, job: StoredJob) -> dict[str, Any]:
+    def linked(code: str) -> dict[str, Any]:
+        ids = scene.read(dependencies.some_links(job.queue_name, code, job.key, _LINKED + 1))
+        found = {each.id: each.record for each in scene.read(listing.find_rows(ids[:_LINKED]))}
+        jobs = [
+            (each, found[each].task, found[each].state)
+            if each in found
+            else (each, "A job", "gone")
+            for each in ids[:_LINKED]
+        ]
+        return {"jobs": jobs, "more": len(ids) > _LINKED}
+
+    extra = job.record.extra
+    blockers = scene.read(listing.find_rows([extra.blocked_by])) if extra.blocked_by else []
+    return {
+        "unique": unique_key(actor, scene.masker, job),
+        "needs": extra.waits and linked(layout.NEEDS),
+        "followers": extra.followed and linked(layout.FOLLOWERS),
+        "blocker": blockers[0].record if blockers else None,
+    }
 
 
 def _describe(scene: Scene, job: JobDetail, sight: Sight) -> dict[str, Any]:

@@ -11,13 +11,15 @@ from queues.actions.actors import Actor
 from queues.console import replies
 from queues.console.charts import counts_chart, timing_chart
 from queues.console.fields import read_when
-from queues.console.formats import NOTHING, duration, moment, sparkline
+from queues.console.formats import NOTHING, duration, limits_in_words, moment, sparkline
 from queues.console.pages import Visit, page
 from queues.console.regions import Parameters, region
 from queues.console.scene import Scene, failed_attempts
 from queues.console.templating import link
 from queues.core import names
+from queues.core.errors import InvalidInput
 from queues.core.figures import Figures, Step
+from queues.core.options import QueueLimits
 from queues.core.records import State
 from queues.core.search import term
 from queues.store import history, registry, summaries
@@ -94,6 +96,7 @@ def queue_state(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str,
         "queue": summary,
         "reason": scene.masker.text(summary.pause.reason) if summary.pause else "",
         "workers": scene.serving(name),
+        "limits": limits_in_words(summary.limits),
         "counts": [
             (state, summary.counts[state], link("jobs", q=f"queue:{name} state:{state}"))
             for state in _COLUMNS
@@ -156,3 +159,20 @@ def pause(visit: Visit, name: str) -> HttpResponse:
 def resume(visit: Visit, name: str) -> HttpResponse:
     actions.resume_queue(visit.actor, name)
     return replies.done(f"Resumed {name}.")
+
+
+@page("manage_queues")
+def ask_limits(visit: Visit, name: str) -> HttpResponse:
+    summary = visit.scene.read(summaries.summarize_queue(names.check_queue_name(name)))
+    return visit.dialog("limits", name=name, limits=summary.limits)
+
+
+@page(method="POST")
+def set_limits(visit: Visit, name: str) -> HttpResponse:
+    try:
+        per = float(visit.text("per") or 1)
+    except ValueError:
+        raise InvalidInput("Give the seconds as a number, such as 60 or 0.5.") from None
+    limits = QueueLimits(visit.number("concurrency"), visit.number("rate"), per)
+    actions.set_limits(visit.actor, name, limits)
+    return replies.done(f"{name} now has {limits_in_words(limits) or 'no limits'}.")

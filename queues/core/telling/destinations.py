@@ -17,7 +17,11 @@ _ADDRESS = re.compile(r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*@[\w-
 _NAMED_ADDRESS = re.compile(r'(?:"[^"\n]*"|[^<>,;@"\n]*)\s*<([^<>]*)>')
 
 
-class _Destination(msgspec.Struct, frozen=True, tag=str.lower):
+class _Destination(msgspec.Struct, frozen=True, tag=str.lower, tag_field="to"):
+    @property
+    def type(self) -> str:
+        return self.__class__.__name__.lower()
+
     def __repr__(self) -> str:
         return f"<{self}>"
 

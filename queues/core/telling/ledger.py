@@ -25,6 +25,7 @@ _TRIES_WHEN_REFUSED = 3
 
 # A report's rows have an outbox of their own, so that neither destination holds up the other.
 Lane = Literal["main", "rows"]
+Status = Literal["active", "paused", "orphaned"]
 LANES: tuple[Lane, ...] = ("main", "rows")
 
 
@@ -113,6 +114,14 @@ class Ledger(msgspec.Struct, omit_defaults=True):
     def is_orphaned(self, now: int) -> bool:
         """It was in code, but no running worker has it."""
         return self.in_code and now - self.declared_at > UNDECLARED_AFTER
+
+    def status(self, now: int) -> Status:
+        return "orphaned" if self.is_orphaned(now) else "paused" if self.paused else "active"
+
+    @property
+    def latest_runs(self) -> list[Run]:
+        """The current one, and then the past ones."""
+        return [*self.gathering[:1], *reversed(self.runs)]
 
     def is_held(self, now: int) -> bool:
         """Whether nothing is to be sent. An orphaned notification sends what it still owes."""

@@ -1,9 +1,7 @@
 """How a report gathers rows into runs, closes them, and lets old ones go."""
 
 import re
-import zoneinfo
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -13,7 +11,6 @@ from queues.core.spreadsheet import cell_of, csv_text
 from queues.core.telling.ledger import Change, Ledger, Run
 from queues.core.telling.messages import RunIsReady
 from queues.core.telling.rules import Report
-from queues.core.times import to_datetime
 
 RUN_ROWS = 100_000
 RUN_BYTES = 10 * limits.MIB
@@ -87,13 +84,10 @@ def as_csv(headings: list[str], parts: Iterable[bytes]) -> bytes:
     return (csv_text([headings]) + csv_text(table(headings, parts))).encode("utf-8-sig")
 
 
-def local_time(report: Report, instant: int) -> datetime:
-    return to_datetime(instant).astimezone(zoneinfo.ZoneInfo(report.recurrence.timezone))
-
-
 def filename(report: Report, run: Run) -> str:
     name = re.sub(r"[^a-z0-9]+", "-", report.name.lower()).strip("-") or "report"
-    return f"{name}-{local_time(report, run.until or run.since):%Y-%m-%d}-{run.number}.csv"
+    day = report.recurrence.local_time(run.until or run.since)
+    return f"{name}-{day:%Y-%m-%d}-{run.number}.csv"
 
 
 def _write(change: Change, headings: list[str], parts: dict[int, tuple[Run, list[Any]]]) -> None:

@@ -125,8 +125,8 @@ class Courier:
                 return ReportFile(
                     f"run_{ledger.id}_{run.number}",
                     report.name,
-                    runs.local_time(report, run.since),
-                    runs.local_time(report, run.until),
+                    report.recurrence.local_time(run.since),
+                    report.recurrence.local_time(run.until),
                     run.rows,
                     runs.filename(report, run),
                     await senders.in_thread(runs.as_csv, run.headings, parts),

@@ -94,9 +94,15 @@ def test_a_pause_says_who_why_and_until_when(store):
     assert not queues.order_worker(ALICE, "nobody", "stop")
 
 
-def test_migrating_makes_the_groups_and_leaves_those_that_exist():
+def test_migrating_makes_the_groups_and_leaves_those_that_exist(capsys):
     Group.objects.all().delete()
     Group.objects.create(name="viewer")
-    call_command("migrate", verbosity=0)
+    for is_told in (True, False):
+        call_command("migrate")
+        assert ("'Jobsite viewer'" in capsys.readouterr().out) is is_told
     granted = {g.name: {p.codename for p in g.permissions.all()} for g in Group.objects.all()}
-    assert granted == {"viewer": set(), "operator": set(GROUPS["operator"])}
+    assert granted == {
+        "viewer": set(),
+        "Jobsite viewer": {"view"},
+        "operator": set(GROUPS["operator"]),
+    }

@@ -9,6 +9,7 @@ from collections import Counter
 from queues.core import names
 from queues.core.masking import Masker
 from queues.core.outcomes import Outcome
+from queues.core.payload import decode_payload
 from queues.core.times import SECOND, describe_duration
 
 _RED, _GREEN, _YELLOW, _DIM = 31, 32, 33, 2
@@ -56,7 +57,7 @@ class Narrator:
         self._failure_lines = 0
         self._untold: Counter[str] = Counter()
 
-    def tell(self, queue: str, task: str, outcome: Outcome) -> None:
+    def tell(self, queue: str, task: str, outcome: Outcome, payload: bytes = b"") -> None:
         if self._lines < _LINES_PER_SECOND:
             self._lines += 1
         elif outcome.summary and self._failure_lines < _LINES_PER_SECOND // 4:
@@ -65,7 +66,7 @@ class Narrator:
             self._untold[outcome.verdict] += 1
             return
         word, colour = _WORDS[outcome.verdict]
-        parts = [task, names.job_id(queue, outcome.key), self._detail(outcome)]
+        parts = [task, names.job_id(queue, outcome.key), self._detail(outcome, payload)]
         # A job's text must not steer the terminal.
         text = "".join(each if each.isprintable() else " " for each in "  ".join(parts))
         say(f"{_coloured(f'{word:<9}', colour)} {text.rstrip()}")
@@ -81,13 +82,16 @@ class Narrator:
         self._second_started, self._failure_lines = now, 0
         self._untold.clear()
 
-    def _detail(self, outcome: Outcome) -> str:
+    def _detail(self, outcome: Outcome, payload: bytes) -> str:
         delay = describe_duration(outcome.delay / SECOND)
         if outcome.verdict == "defer":
             return f"This worker has not imported the task. Back in {delay}."
         parts = [describe_duration(outcome.run_time / SECOND)] if outcome.run_time else []
         if outcome.summary:
-            parts.append(self._masker.text(outcome.summary[0]))
+            masker = self._masker
+            with contextlib.suppress(ValueError, RecursionError):
+                masker = masker.knowing(decode_payload(payload))
+            parts.append(masker.text(outcome.summary[0]))
         if outcome.verdict in ("retry", "snooze"):
             parts.append(f"(again in {delay})")
         return "  ".join(parts)

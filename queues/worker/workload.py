@@ -127,10 +127,10 @@ class Workload:
         for attempt, its_outcomes in ended:
             feed = self.feeds[attempt.queue]
             for outcome in its_outcomes:
-                del feed.held[outcome.key]
+                payload = feed.held.pop(outcome.key).payload
                 if attempt.stop_reason == "cancel" and outcome.verdict == "release":
                     outcome.verdict = "cancelled"
-                self.narrator.tell(feed.queue, attempt.record.task, outcome)
+                self.narrator.tell(feed.queue, attempt.record.task, outcome, payload)
             feed.unsent += its_outcomes
             self.stirred.add(feed)
             self.finished += len(its_outcomes)

@@ -15,7 +15,7 @@ from queues.core.options import TaskSpec
 from queues.core.services import Declaration, queue_of
 from queues.declaring import known_services, known_tasks
 from queues.store import get_store, services
-from queues.worker import capture, database, processes
+from queues.worker import capture, database, processes, sources
 from queues.worker.messages import NOT_DECLARED, CannotStart, Ready, Start
 from queues.worker.options import WorkerOptions
 
@@ -47,7 +47,8 @@ def start_child() -> tuple[Start, socket.socket]:
     capture.install(start.settings)
     schedules = {task.name: task.schedule for task in known_tasks.values() if task.schedule}
     rules = [each.rule for each in telling.declared.values()]
-    ready = Ready(task_specs(), list(schedules.values()), served, rules)
+    watched = sources.imported() if start.options.reload else {}
+    ready = Ready(task_specs(), list(schedules.values()), served, rules, watched)
     connection.sendall(processes.frame(ready))
     return start, connection
 

@@ -35,6 +35,7 @@ class Ready(_Message):
     schedules: list[Schedule]
     services: list[Declaration] = []
     rules: list[Rule] = []
+    sources: dict[str, int] = {}
 
 
 class CannotStart(_Message):

@@ -19,6 +19,7 @@ class WorkerOptions(msgspec.Struct, frozen=True):
     threads: int = 8
     concurrency: int = 100
     burst: bool = False
+    reload: bool = False
     max_memory: int | None = None  # MiB for each runner
 
     def __post_init__(self) -> None:

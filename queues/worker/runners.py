@@ -27,6 +27,7 @@ class RunnerProcess:
         self.child = child
         self.board = board
         self.is_ready = False
+        self.sources: dict[str, int] = {}
         # Set when it has ended, or is on its way out and should be replaced.
         self.retiring = asyncio.Event()
         self.was_killed = False

@@ -21,7 +21,7 @@ from queues.core.workers import ANNOUNCE_EVERY, WorkerInfo, new_worker_id
 from queues.duties.standing import Duties
 from queues.store import Store, get_store, health, registry, summaries, working
 from queues.store.calls import Operation, each_of, together
-from queues.worker import narration
+from queues.worker import narration, sources
 from queues.worker.board import Gauge
 from queues.worker.leases import Leases
 from queues.worker.messages import NOT_DECLARED, Isolate, Start
@@ -64,6 +64,7 @@ class Supervisor:
         self._duties = Duties(store)
         self._finished_before = 0
         self._started_at = 0
+        self._start_problem = ""
 
     async def run(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -166,10 +167,13 @@ class Supervisor:
             if self._status == "running":
                 if not self._has_started.is_set():
                     raise
-                narration.warn(f"A new runner cannot start; trying again in 3 s.\n{error}")
+                if str(error) != self._start_problem:
+                    self._start_problem = str(error)
+                    narration.warn(f"A new runner cannot start; trying again every 3 s.\n{error}")
                 await asyncio.sleep(3)
             return None
         runner.board.gauges[Gauge.HEARTBEAT], runner.is_ready = time.monotonic(), True
+        runner.sources, self._start_problem = ready.sources, ""
         self._tasks.update((spec.name, spec) for spec in ready.tasks)
         if not self._has_started.is_set():
             self._duties = Duties(
@@ -251,11 +255,18 @@ class Supervisor:
                     runner.kill()
                 elif runner.stuck_jobs(now) or runner.ignored_cancels:
                     self._retire(runner)
-                elif runner.has_outgrown(self._options.max_memory) and not runner.retiring.is_set():
-                    narration.say(f"Runner {runner.holder} is over --max-memory: replacing it.")
+                elif not runner.retiring.is_set() and (reason := self._reason_to_replace(runner)):
+                    narration.say(reason)
                     runner.retiring.set()
                     runner.drain(math.inf)
                 runner.kill_if_overdue(now)
+
+    def _reason_to_replace(self, runner: RunnerProcess) -> str | None:
+        if runner.has_outgrown(self._options.max_memory):
+            return f"Runner {runner.holder} is over --max-memory: replacing it."
+        if self._status == "running" and (path := sources.first_changed(runner.sources)):
+            return f"{path} has changed: reloading."
+        return None
 
     def _retire(self, runner: RunnerProcess) -> None:
         if not runner.has_stuck_job:

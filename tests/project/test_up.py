@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from queues import StoreUnavailable, enqueue_many
+from queues import StoreUnavailable, enqueue_many, task
 from queues.store import get_store
 from tests.support import tasks
 from tests.support.holding import counts
@@ -101,3 +101,40 @@ def test_kill_9_in_the_middle_of_10000_jobs_loses_none(start_up, folder, victim)
 
     eventually(all_done, timeout=60)
     assert set(map(int, noted(folder))) == set(range(10_000))
+
+
+EDITED = """
+import pathlib, time
+from queues import task
+
+@task(name="edited.version")
+def version(until=None):
+    while until and not pathlib.Path(until).exists():
+        time.sleep(0.01)
+    return {version}
+"""
+
+
+def test_an_edit_reaches_the_next_job_and_spares_a_running_one(start_up, tmp_path):
+    source, gate = tmp_path / "tasks.py", tmp_path / "gate"
+    version = task(name="edited.version")(lambda until=None: None)
+    source.write_text(EDITED.format(version=1))
+    up = start_up()
+    running = version.enqueue(str(gate))
+    eventually(lambda: running.refresh().state == "running")
+
+    source.write_text("def (")
+    up.expect(r"(?s)tasks.py has changed.*SyntaxError")
+    source.write_text(EDITED.format(version=22))
+    assert version.enqueue().wait(20) == 22
+    gate.touch()
+    assert (running.wait(20), running.attempts) == (1, 1)
+
+
+def test_the_terminal_does_not_show_a_secret_that_an_error_repeats(start_up, tmp_path):
+    (tmp_path / "tasks.py").write_text(
+        "from queues import task\n@task\ndef log_in(password): raise ValueError(password)"
+    )
+    up = start_up()
+    task(name="tasks.log_in")(lambda password: None).enqueue("open-sesame")
+    up.expect("ValueError: ••••••")

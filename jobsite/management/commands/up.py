@@ -84,7 +84,14 @@ def _with_local_tasks(imports: list[str]) -> list[str]:
 
 
 def _worker_command(imports: list[str]) -> list[str]:
-    return [sys.executable, "-m", "jobsite", "worker", *(f"--import={each}" for each in imports)]
+    return [
+        sys.executable,
+        "-m",
+        "jobsite",
+        "worker",
+        "--reload",
+        *(f"--import={each}" for each in imports),
+    ]
 
 
 async def _run(

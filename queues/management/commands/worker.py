@@ -34,6 +34,7 @@ class Command(JobsiteCommand):
             metavar="MIB",
             help="replace a runner that has grown past this, once its running jobs have ended",
         )
+        parser.add_argument("--reload", action="store_true", help="load code anew when it changes")
         parser.add_argument("--burst", action="store_true", help="exit when nothing is left to run")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -44,6 +45,7 @@ class Command(JobsiteCommand):
                 processes=options["processes"],
                 threads=options["threads"],
                 concurrency=options["concurrency"],
+                reload=options["reload"],
                 burst=options["burst"],
                 max_memory=options["max_memory"],
             )

@@ -3,22 +3,9 @@ import json
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
+from tests.support.console_socket import open_socket, receive
 from tests.support.incident import charge
-
-
-def open_socket(server, *, origin="own", is_signed_in=True):
-    cookie = {"Cookie": f"{server.session.key}={server.session.value}"} if is_signed_in else {}
-    url = server.url.replace("http", "ws", 1).rstrip("/") + "/live/"
-    origin = server.url.rstrip("/") if origin == "own" else origin
-    return connect(url, origin=origin, additional_headers=cookie, proxy=None)
-
-
-def receive(socket):
-    message = socket.recv(10)
-    socket.send("{}")
-    return message
 
 
 def test_it_refuses_strangers_and_other_origins_and_notices_a_sign_out(server):

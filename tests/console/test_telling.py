@@ -5,10 +5,13 @@ from axe_playwright_python.sync_playwright import Axe
 from django.contrib.auth.models import Permission
 from playwright.sync_api import expect
 
+from queues import set_limits
+from queues.console import diagnosis
 from queues.store import schedules
 from tests.console.test_browser import press
 from tests.support import tasks
-from tests.support.waiting import free_port
+from tests.support.holding import Holder
+from tests.support.waiting import eventually, free_port
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
@@ -99,3 +102,20 @@ def test_each_form_works_and_axe_finds_nothing(store, server, console, start_wor
     expect(main).to_contain_text("blocked by a dependency")
     expect(main).to_contain_text("Chat is not getting through")
     assert not faults
+
+
+def test_a_wait_that_a_limit_causes_is_no_fault(store, operator, start_worker, folder, monkeypatch):
+    monkeypatch.setattr(diagnosis, "_LONG_WAIT", 0)
+    set_limits("default", concurrency=1)
+    start_worker()
+    tasks.hold.enqueue(folder), tasks.hold.enqueue(folder)
+    eventually(lambda: "default is held to a limit of 1 job at once" in operator.get("/").text)
+    assert "falling behind" not in operator.get("/").text
+
+
+def test_a_retry_that_a_unique_key_refuses_says_so(store, operator):
+    first = tasks.echo.using(unique="order-7").enqueue()
+    Holder(store).fail_all()
+    tasks.echo.using(unique="order-7").enqueue()
+    assert "same unique key" in operator.post("/actions/", {"verb": "retry", "ids": first.id}).text
+    assert "order-7" in operator.get(f"/jobs/{first.id}/").text

@@ -10,7 +10,8 @@ import pytest
 
 from queues import ConfigurationError, StoreUnavailable, enqueue_many, schedule
 from queues.core.search import parse_search
-from queues.store import get_store, health
+from queues.core.telling.rules import Report
+from queues.store import get_store, health, ledgers
 from tests.support import tasks
 from tests.support.holding import counts, find_all
 from tests.support.programs import ROOT
@@ -164,8 +165,15 @@ def test_a_managed_cluster_with_the_documented_acl_user(start_topology, configur
         server.client.execute_command("ACL", "SETUSER", "jobsite", "on", ">p@ss/word", *rules)
     configure(redis_url=cluster.url.replace("://", "://jobsite:p%40ss%2Fword@"))
     worker = start_worker()
+    report = Report.checked("all", {"Id": "/id"}, "* * * * * *")
+    get_store().run(ledgers.declare(get_store(), [report]))
     first = tasks.talk.using(queue_name="a").enqueue()
     assert tasks.echo.using(queue_name="b", depends_on=first).enqueue(1).wait(10) == 1
+
+    def reported():
+        return sum(run.rows for run in get_store().run(ledgers.find_ledger(report.key)).runs)
+
+    eventually(lambda: reported() == 2)
     assert "does not say how often it syncs" in worker.output
     refused = {entry["object"] for server in cluster.servers for entry in server.client.acl_log()}
     assert refused == {"config|get"}

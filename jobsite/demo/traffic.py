@@ -10,7 +10,7 @@ from datetime import timedelta
 
 from django.db import connections
 
-from jobsite.demo import past, tasks
+from jobsite.demo import oada, past, tasks
 from jobsite.demo.flows import EXPORTS, FLOWS, Flow, busyness, order
 from queues import StoreUnavailable, aenqueue_many, schedule, set_limits
 from queues.actions.actors import PERMISSIONS, Actor
@@ -31,6 +31,7 @@ async def open_shop() -> AsyncIterator[None]:
     happenings: list[tuple[float, Happening]] = [
         *((flow.per_minute, functools.partial(_enqueue, flow)) for flow in FLOWS),
         (0.5, _add_product),
+        (12, oada.ask_for_label),
         (0.5, lambda: tasks.await_transfer.aenqueue(order_id=order())),
         (10, lambda: tasks.index_products.aenqueue(product_id=random.randrange(100, 999))),
     ]
@@ -38,6 +39,7 @@ async def open_shop() -> AsyncIterator[None]:
     for _, happen in happenings:
         await happen()
     customers = [asyncio.create_task(_repeat(*each)) for each in happenings]
+    customers += [asyncio.create_task(_repeat(8, oada.check_certificate)) for _ in range(2)]
     try:
         yield
     finally:

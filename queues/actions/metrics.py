@@ -99,11 +99,11 @@ def _tasks(actor: Actor) -> Iterator[Metric]:
             for outcome in _OUTCOMES:
                 attempts.add_metric([queue, task, outcome], sums[outcome])
             for timing, family in timings.items():
-                family.add_metric([queue, task], _buckets(sums, timing), sums[timing] / SECOND)
+                family.add_metric([queue, task], buckets_of(sums, timing), sums[timing] / SECOND)
     yield from (jobs, attempts, *timings.values())
 
 
-def _buckets(figures: Figures, timing: Timing) -> list[tuple[str, float]]:
+def buckets_of(figures: Figures, timing: Timing) -> list[tuple[str, float]]:
     histogram = figures.histogram(timing)
     below = [
         (str(bucket_start(bound)), float(sum(count for at, count in histogram if at < bound)))

@@ -14,6 +14,7 @@ from queues.core import limits, names
 from queues.core.errors import ConfigurationError
 from queues.core.search import term
 from queues.core.times import MINUTE, SECOND
+from queues.store.services import EVERY_SERVICE
 from queues.store.summaries import QueueSummary
 
 _RECENT_MINUTES = 5
@@ -217,6 +218,21 @@ def _silent_workers(actor: Actor, scene: Scene) -> Iterator[Finding]:
         )
 
 
+def _oada_servers(actor: Actor, scene: Scene) -> Iterator[Finding]:
+    failing = [each for each in scene.connections if each.state == "failing"]
+    for domain in dict.fromkeys(each.domain for each in failing):
+        first, *others = (each for each in failing if each.domain == domain)
+        is_single = not others and first.service != EVERY_SERVICE
+        yield Finding(
+            "critical",
+            f"The OADA server {domain} is failing" if domain else "An OADA service is failing",
+            f"{scene.masker.text(first.problem)} It is being tried again.",
+            first.since,
+            label="See the service" if is_single else "See services",
+            url=link("service", first.service) if is_single else link("services"),
+        )
+
+
 RULES: list[Callable[[Actor, Scene], Iterator[Finding]]] = [
     _no_worker,
     _failures,
@@ -225,5 +241,6 @@ RULES: list[Callable[[Actor, Scene], Iterator[Finding]]] = [
     _blocked,
     _undelivered,
     _store,
+    _oada_servers,
     _silent_workers,
 ]

@@ -34,6 +34,7 @@ GROUPS: dict[str, list[Entry]] = {
             "M2.5 2.5h11v4.5h-11zM2.5 9h11v4.5h-11zM5 4.75h.01M5 11.25h.01",
             lambda scene: len(scene.live_workers),
         ),
+        Entry("services", "Services", "M6 2h4v3H6zM2 11h4v3H2zM10 11h4v3h-4zM8 5v3M4 11V8h8v3"),
     ],
     "Jobs": [
         Entry("jobs", "All jobs", "M5.5 4h8M5.5 8h8M5.5 12h8M2.5 4h.01M2.5 8h.01M2.5 12h.01"),

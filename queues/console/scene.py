@@ -9,6 +9,7 @@ from queues.core.query import JobQuery
 from queues.core.records import State, StoredJob
 from queues.core.telling.ledger import Ledger
 from queues.core.times import HOUR, MINUTE
+from queues.core.services import Connection
 from queues.core.workers import WorkerInfo
 from queues.store import (
     Store,
@@ -19,6 +20,7 @@ from queues.store import (
     ledgers,
     reading,
     registry,
+    services,
     summaries,
 )
 from queues.store.calls import Operation, together
@@ -80,6 +82,10 @@ class Scene:
     @property
     def health(self) -> health.Health:
         return self._slowly("health", health.read_health)
+
+    @property
+    def connections(self) -> list[Connection]:
+        return self._slowly("connections", services.connections)
 
     @property
     def traffic(self) -> dict[str, Traffic]:

@@ -2,7 +2,7 @@
 
 import re
 from typing import Literal
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import msgspec
 
@@ -153,3 +153,7 @@ def queue_of(service: str) -> str:
 def task_of(service: str, job_type: str) -> str:
     name = quote(job_type[: limits.TASK_NAME], safe=":/@+", errors="replace") or "(malformed)"
     return f"{queue_of(service)}.{name}"[: limits.TASK_NAME]
+
+
+def type_of(service: str, task: str) -> str:
+    return unquote(task.removeprefix(f"{queue_of(service)}."))

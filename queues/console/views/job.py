@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from queues.actions.actors import Actor
 from queues.actions.bulk import APPLIES_TO
-from queues.console import yerbie
+from queues.console import oada, yerbie
 from queues.console.fields import as_document
 from queues.console.formats import cut, moment
 from queues.console.pages import Visit, page
@@ -114,6 +114,7 @@ def _describe(scene: Scene, job: JobDetail, sight: Sight) -> dict[str, Any]:
         "label": state_label(record),
         "worker": record.holder.partition("/")[0],
         "error": error,
+        "oada": oada.place_of(job),
         "yerbie": yerbie.describe(scene, sight),
         "history": sorted(history, key=lambda event: -event[0]),
         "is_retriable": record.state in APPLIES_TO["retry"],

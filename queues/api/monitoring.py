@@ -8,8 +8,10 @@ from django.views.decorators.http import require_safe
 from ninja.errors import AuthenticationError
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from queues.actions import tokens
-from queues.actions import oada_metrics  # noqa: F401
+from queues.actions import (
+    oada_metrics,  # noqa: F401
+    tokens,
+)
 from queues.actions.metrics import Metrics
 from queues.api import problems
 from queues.core.errors import JobsiteError

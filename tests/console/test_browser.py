@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 
 from queues import enqueue_many, get_job
 from queues.core.failures import make_error
+from queues.core.services import Server
 from queues.models import Action
+from tests.oada.trees import Tree
 from tests.support import tasks
 from tests.support.holding import Holder, change, counts
 from tests.support.incident import DECLINED, TOKEN, charge, fail_charges
@@ -233,6 +235,8 @@ def test_axe_finds_nothing_and_no_page_overflows(store, console, start_worker, s
     fail_charges(store, [7], DECLINED)
     start_worker("default")
     enqueue_many([tasks.talk.prepare()])[0].wait(20)
+    tree = Tree(Server())
+    tree.post(), tree.finish(failed := tree.post(), "failure", {"JobError": "late"})
     page = console("/", color_scheme=scheme, viewport={"width": width, "height": 800})
 
     def check(where):
@@ -252,6 +256,7 @@ def test_axe_finds_nothing_and_no_page_overflows(store, console, start_worker, s
     expect(page.locator(".findings")).to_contain_text("paused")
     check("the overview")
     paths = ["/queues/payments/", "/jobs/?size=5", "/jobs/new/", "/scheduled/", "/success/"]
+    paths += ["/services/", "/services/mailer/", f"/jobs/{tree.job(failed, 'failure').id}/"]
     for path in [*paths, "/failure/", "/workers/", "/audit/", f"/jobs/{job.id}/", "/sign-in/"]:
         page.goto(path)
         check(path)

@@ -36,4 +36,4 @@ class RemoteJobsite:
         if self.program.process.poll() is None:
             self.program.signal(signal.SIGTERM)
             self.program.wait()
-        self.program.close()
+            self.program.close()

@@ -44,7 +44,7 @@ def test_run_makes_a_script_the_worker(local_tree, run, tmp_path, script, is_sup
     assert local_tree.do("double", n=4)["result"] == {"n": 8}
     assert ("run in this process" not in program.output) == is_supervised
     if is_supervised:
-        with pytest.raises(JobFailed, match="timeout of 0.2 s"):
+        with pytest.raises(JobFailed, match="past its timeout"):
             local_tree.do("hang")
     assert program.stop() == 0
 
@@ -57,16 +57,14 @@ def test_the_example(store, run):
         do_job({"service": "mailer", "type": "email", "config": {"to": "ada"}}, timeout=20)
 
 
-def test_another_process_takes_over_when_the_bridge_dies(local_tree, run, tmp_path, configure):
-    configure(lease=2)
+def test_another_process_takes_over_when_the_bridge_dies(local_tree, run, tmp_path):
     tree, gate, runs = local_tree, tmp_path / "gate", tmp_path / "runs"
     bridge = run(*JOBSITE, "worker", "default")
     first = tree.post("double", n=1, until=str(gate))
     tree.job(first, "queued")
     run(*WORKER, env={**os.environ, "RUNS": str(runs)})
     eventually(lambda: tree.statuses(first) == ["started", "doubling"])
-    bridge.close, closing = lambda: None, bridge.close
-    closing()
+    bridge.process.kill()
     gate.touch()
     second = tree.post("double", n=2)
     assert [tree.filed(key, "success")["result"]["n"] for key in (first, second)] == [2, 4]

@@ -147,7 +147,8 @@ class _Servers:
         return {
             "source": source,
             "key": source.encode().hex(),
-            "domain": connection.domain or ("Built-in server" if source == BUILT_IN else "No server"),
+            "domain": connection.domain
+            or ("Built-in server" if source == BUILT_IN else "No server"),
             "state": connection.state if is_current else "connecting" if holder else "unattended",
             "problem": self._masker.text(connection.problem) if is_current else "",
             "since": connection.since if is_current else None,

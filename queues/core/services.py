@@ -157,3 +157,9 @@ def task_of(service: str, job_type: str) -> str:
 
 def type_of(service: str, task: str) -> str:
     return unquote(task.removeprefix(f"{queue_of(service)}."))
+
+
+def failure_result(name: str, message: str, kind: str | None, stack: str | None) -> dict[str, str]:
+    """As @oada/jobs writes an error."""
+    result = {"name": name, "message": message, "stack": stack or f"{name}: {message}"}
+    return {**result, "JobError": kind} if kind else result

@@ -25,7 +25,7 @@ from queues.duties.trouble import carrying_on
 from queues.oada.bridge.crossing import LEASE, Crossing
 from queues.oada.server.local import LocalServer
 from queues.oada.server.messages import Refused
-from queues.store import Store, services, summaries
+from queues.store import Store, feed, services
 from queues.store.calls import together
 from queues.store.services import EVERY_SERVICE
 
@@ -78,12 +78,8 @@ class Bridges:
         known = await store.arun(services.connections())
         states = {c.source: c.state for c in known if (c.service, c.info, c.holder) == current}
         up = (services.subscriber(source) for source in states if states[source] == "connected")
-        unseen = await store.arun(
-            together(summaries.summarize_queue(queue_of(name)) for each in up)
-        )
-        return (HOME if declared.home.domain else BUILT_IN) in states and not any(
-            each.feed_since for each in unseen
-        )
+        unseen = await store.arun(together(feed.unseen_since(queue_of(name), each) for each in up))
+        return (HOME if declared.home.domain else BUILT_IN) in states and not any(unseen)
 
     async def _relay(self, fed: Alarm) -> NoReturn:
         while True:

@@ -5,9 +5,11 @@ from queues.oada.client import Client, connect
 from queues.oada.errors import OadaError, OadaUnavailable
 from queues.oada.handling import BatchJob, Context, Job
 from queues.oada.producing import ado_job, apost_job, do_job, post_job
+from queues.oada.reporting import Abalonemail
 from queues.oada.service import Service
 
 __all__ = [
+    "Abalonemail",
     "BatchJob",
     "Client",
     "Context",

@@ -11,7 +11,7 @@ from queues.core import failures, ksuid, limits, strict_json
 from queues.core.failures import Error
 from queues.core.payload import ANY_ARGUMENTS, PayloadEncoder
 from queues.core.records import JobDetail, State, WholeJob
-from queues.core.services import Filing, Origin
+from queues.core.services import Filing, Origin, failure_result
 from queues.core.times import SECOND, to_datetime, to_instant
 from queues.core.updates import LEVELS, Update, decode_updates, encode_update
 from queues.oada.tree import RESERVED, entries_of
@@ -119,9 +119,7 @@ def outcome_of(job: JobDetail) -> tuple[Document, Filing]:
 
 
 def failure_of(error: Error, at: int) -> tuple[Document, Filing]:
-    result = {"name": error.type, "message": error.message, "stack": error.traceback or str(error)}
-    if error.kind:
-        result["JobError"] = error.kind
+    result = failure_result(error.type, error.message, error.kind, error.traceback)
     return {"result": result, "status": "failure"}, Filing("failure", error.kind or "", day_of(at))
 
 

@@ -3,15 +3,20 @@
 import asyncio
 import inspect
 import sys
-from collections.abc import Callable
-from datetime import timedelta
+from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta, tzinfo
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
-from queues import declaring
+from queues import declaring, telling
 from queues.core.errors import InvalidInput
 from queues.core.options import Backoff, QueueLimits
+from queues.core.search import term
 from queues.core.services import Declaration, Server, check_service_name, queue_of, task_of
+from queues.core.telling.destinations import Email, Slack, Webhook
+from queues.core.telling.messages import Notice, ReportFile
+from queues.core.telling.rules import check_name
 from queues.oada.handling import Handler, Servers
+from queues.oada.reporting import Abalonemail, Reporter, pointers_of
 from queues.oada.sharing import run_blocking
 
 if TYPE_CHECKING:
@@ -54,6 +59,7 @@ class Service:
         self._skip_backlog = bool(skip_backlog)
         self._servers = Servers(name, self._home)
         self._handlers: dict[str, Handler] = {}
+        self._finish_reporters = 0
         self._worker: EmbeddedWorker | None = None
         self._declare()
 
@@ -91,6 +97,50 @@ class Service:
         if self._handlers.pop(job_type, None):
             declaring.known_tasks.pop(task_of(self.name, job_type), None)
             self._declare()
+
+    def add_finish_reporter(
+        self,
+        to: Slack | Webhook | Email | Callable[[Notice], object],
+        *,
+        on: str | Iterable[str] = "failure",
+        types: Iterable[str] = (),
+        kinds: str | Iterable[str] = (),
+        window: float | timedelta = 60,
+    ) -> None:
+        """`queues.notify`, for this service's jobs."""
+        self._finish_reporters += 1
+        name = f"{self.name[:70]} finish reporter {self._finish_reporters}"
+        tasks = self._tasks_of(types)
+        telling.notify(
+            name, to, on=on, queues=[self.queue_name], tasks=tasks, kinds=kinds, window=window
+        )
+
+    def add_report(
+        self,
+        name: str,
+        *,
+        columns: Mapping[str, str],
+        cron: str,
+        timezone: str | tzinfo | None = None,
+        types: Iterable[str] = (),
+        kind_texts: Mapping[str, str] | None = None,
+        to: Abalonemail | Email | Callable[[ReportFile], object] | None = None,
+        send_empty: bool = False,
+    ) -> None:
+        """`queues.report`, for this service's jobs. Each row also goes to the job's tree."""
+        reporter = Reporter(self.name, check_name(name), self._servers, to)
+        terms = (term("task", task) for task in self._tasks_of(types))
+        telling.report(
+            f"{self.name} {name}",
+            columns=pointers_of(columns),
+            cron=cron,
+            timezone=timezone,
+            filter=" ".join([term("queue", self.queue_name), *terms]),
+            kind_texts=kind_texts,
+            to=reporter.abalonemail if isinstance(to, Abalonemail) else to,
+            send_empty=send_empty,
+            on_rows=reporter.write_to_tree,
+        )
 
     def run(self) -> None:
         """Be the service's worker, as `jobsite worker` would, until Ctrl-C or SIGTERM."""
@@ -149,6 +199,9 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         await self.astop()
+
+    def _tasks_of(self, types: Iterable[str]) -> list[str]:
+        return [task_of(self.name, each) for each in ([types] if isinstance(types, str) else types)]
 
     def _declaration(self) -> Declaration:
         types = tuple(sorted(self._handlers))

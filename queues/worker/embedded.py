@@ -20,12 +20,14 @@ from queues.core.errors import JobsiteError
 from queues.core.workers import ANNOUNCE_EVERY, WorkerInfo, new_worker_id
 from queues.duties.standing import Duties
 from queues.store import get_store, health, registry, services
+from queues.telling import declared as declared_rules
 from queues.worker import capture, database, loading
 from queues.worker.board import Board, Gauge
 from queues.worker.leases import Leases
 from queues.worker.messages import Start
 from queues.worker.options import WorkerOptions
 from queues.worker.runner import Runner
+from queues.worker.telling import telling
 
 
 class EmbeddedWorker:
@@ -41,7 +43,9 @@ class EmbeddedWorker:
         start = Start(self._store.settings, options, sys.path, self.holder, [])
         self._runner = Runner(start, None, self.board)
         self._declared = loading.services_served(options)
-        self._duties = Duties(self._store, services=self._declared, worker=self._id)
+        rules = [each.rule for each in declared_rules.values()]
+        self._duties = Duties(self._store, rules=rules, services=self._declared, worker=self._id)
+        self._telling = contextlib.ExitStack()
         self._serving: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
@@ -50,6 +54,7 @@ class EmbeddedWorker:
         _prepare_process()
         for declared in self._declared:
             await store.arun(services.declare(store.settings, declared, self._id))
+        await asyncio.to_thread(self._telling.enter_context, telling(store))
         self._serving = asyncio.create_task(self._serve(), context=contextvars.Context())
         await self._catch_up()
 
@@ -83,6 +88,7 @@ class EmbeddedWorker:
             ]
             standing = list(map(group.create_task, duties))
             await self._runner.run()
+            await asyncio.to_thread(self._telling.close)
             await self._catch_up()
             for duty in standing:
                 duty.cancel()

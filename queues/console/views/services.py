@@ -198,7 +198,7 @@ def add_server(visit: Visit) -> HttpResponse:
 def ask_remove_server(visit: Visit) -> HttpResponse:
     name, source = visit.text("service"), visit.text("source")
     known = services.sources() if name else services.watched_servers()
-    found: Any = visit.scene.read(known)  # type: ignore[arg-type]
+    found: Any = visit.scene.read(known)
     server = (found.get(name, {}) if name else found).get(source)
     if server is None:
         return replies.done("That server has already been removed.")

@@ -7,11 +7,13 @@ from typing import Any
 import msgspec
 from jsonpointer import JsonPointer, JsonPointerException
 
-from queues.core import strict_json
+from queues.core import names, strict_json
 from queues.core.documents import Documenter, JobDocument
 from queues.core.errors import InvalidInput
+from queues.core.failures import CANCELLED_ERROR
 from queues.core.masking import Masker
 from queues.core.records import JobDetail
+from queues.core.services import failure_result, type_of
 from queues.core.spreadsheet import cell_of
 
 COLUMNS = 100
@@ -19,9 +21,9 @@ LONGEST_CELL = 32_000  # a spreadsheet takes little more
 _KIND_TEXTS = 200
 _LONGEST_TEXT = 500
 _OUTCOMES = {"success": "Success", "failure": "Other Error", "cancelled": "Cancelled"}
-_CONTAINERS = ("args", "kwargs", "arguments", "result", "error", "history", "notes")
+_CONTAINERS = ("args", "kwargs", "arguments", "result", "error", "history", "notes", "oada")
 _ERROR_FIELDS = ("type", "message", "kind", "group", "location", "traceback")
-FIELDS = (*JobDocument.__struct_fields__, "arguments", "outcome", "url")
+FIELDS = (*JobDocument.__struct_fields__, "arguments", "outcome", "url", "oada")
 
 
 def check_columns(columns: Mapping[str, str]) -> dict[str, str]:
@@ -74,10 +76,11 @@ class RowMaker:
     def row(self, job: JobDetail, url: str | None) -> list[Any]:
         """JSON values, with secrets masked. What the job does not have is an empty text."""
         document = self._documenter.job(job)
-        fields = {"url": url, "outcome": self._outcome(job), "arguments": None}
+        fields: dict[str, Any] = {"url": url, "outcome": self._outcome(job), "arguments": None}
+        fields["oada"] = _in_oada(job, document)
         if job.payload and document.args is not None and document.kwargs is not None:
             named = dict(zip(job.payload.names, document.args, strict=False))
-            fields["arguments"] = named | document.kwargs  # type: ignore[assignment]
+            fields["arguments"] = named | document.kwargs
         return [
             _value_at(fields[field] if field in fields else getattr(document, field), within)
             for field, *within in self._paths
@@ -86,6 +89,21 @@ class RowMaker:
     def _outcome(self, job: JobDetail) -> str:
         state, kind = job.record.state, job.record.extra.kind.lower()
         return (state == "failure" and self._kind_texts.get(kind)) or _OUTCOMES.get(state, "")
+
+
+def _in_oada(job: JobDetail, document: JobDocument) -> dict[str, Any] | None:
+    """The job as its OADA tree has it, without its updates."""
+    origin, service = job.record.extra.origin, job.queue_name.removeprefix(names.OADA)
+    if origin is None:
+        return None
+    status, result = "success", document.result
+    if document.state != "success":
+        error = document.error if document.state == "failure" else None
+        cause = error or CANCELLED_ERROR
+        status = "failure"
+        result = failure_result(cause.type, cause.message, cause.kind, cause.traceback)
+    own = {"_id": origin.resource, "service": service, "type": type_of(service, document.task)}
+    return {**(document.kwargs or {}), **own, "status": status, "result": result}
 
 
 def _value_at(value: Any, path: list[str]) -> Any:

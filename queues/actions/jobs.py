@@ -98,6 +98,7 @@ def edit_and_retry(
     as_before = (*(Parameter(name, default="...") for name in stored.names), *ANY_ARGUMENTS)
     encoder = PayloadEncoder(job.record.task, spec.parameters if spec else as_before)
     payload = encoder.encode(edited.args, edited.kwargs, store.settings.max_payload)
+    payload = store.settings.masker.remembering(payload, stored)
     with audited(actor, "edit", job.id) as entry:
         before = FOREVER if seen_at is None else seen_at + 1
         change = Change("retry", actor.name, entry.id, before, payload=payload)

@@ -8,7 +8,7 @@ from typing import Any
 
 from queues.core import strict_json
 from queues.core.errors import InvalidInput
-from queues.core.payload import Payload
+from queues.core.payload import Payload, decode_payload
 
 MASK = "••••••"
 
@@ -60,13 +60,22 @@ class Masker:
 
     def knowing(self, payload: Payload | None) -> "Masker":
         """One that also hides this payload's secrets where a text repeats them without a name."""
-        named = payload.named() if payload else ()
-        found = {text for name, value in named for text in self._secrets(value, name)}
+        found = self._secrets_of(payload) if payload else ()
         if not found:
             return self
         masker = copy.copy(self)
         masker._known = tuple(sorted(found, key=lambda text: (-len(text), text))[:_MOST_KNOWN])
         return masker
+
+    def remembering(self, edited: str, before: Payload) -> str:
+        """The encoded payload `edited`, with a note of the secrets that it no longer has."""
+        payload = decode_payload(edited)
+        payload.former_secrets = sorted(self._secrets_of(before) - self._secrets_of(payload))
+        return strict_json.encode(payload).decode() if payload.former_secrets else edited
+
+    def _secrets_of(self, payload: Payload) -> set[str]:
+        found = (text for name, value in payload.named() for text in self._secrets(value, name))
+        return {*found, *payload.former_secrets}
 
     def _secrets(self, value: Any, name: str, is_within: bool = False) -> Iterator[str]:
         is_within = is_within or self.is_secret(name)

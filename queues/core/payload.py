@@ -20,12 +20,14 @@ ParameterKind = Literal[
 ]
 
 
-class Payload(msgspec.Struct, array_like=True, gc=False):
+class Payload(msgspec.Struct, array_like=True, gc=False, omit_defaults=True):
     args: list[Any]
     kwargs: dict[str, Any]
     # The parameters that `args` were given for, so that they can be shown, searched and
     # masked by name without the task's code.
     names: list[str] = []
+    # Those that an edit has replaced. Earlier errors and logs may repeat them.
+    former_secrets: list[str] = []
 
     def named(self) -> list[tuple[str, Any]]:
         """Every argument with its name, which is empty for those that went to `*args`."""
@@ -145,7 +147,9 @@ def preview(payload: str) -> str:
         for name, value in itertools.islice(whole.kwargs.items(), 8)
         if len(name) <= 80
     }
-    return PREVIEW_MARK + strict_json.encode(Payload(args, kwargs, whole.names[:8])).decode()
+    former = [_shorten(secret, 0) for secret in whole.former_secrets[:8]]
+    short = Payload(args, kwargs, whole.names[:8], former)
+    return PREVIEW_MARK + strict_json.encode(short).decode()
 
 
 def _shorten(value: Any, depth: int) -> Any:

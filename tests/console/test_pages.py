@@ -1,5 +1,7 @@
 """Access, secrets and bad input."""
 
+import json
+
 import pytest
 from django.urls import reverse
 
@@ -55,6 +57,19 @@ def test_secrets_are_masked_even_where_an_error_repeats_them(store, operator):
         assert "No job matches" in operator.get("/jobs/", {"q": guess}).text
 
 
+@pytest.mark.parametrize("note", ["", "x" * 2000], ids=["small", "large"])
+def test_a_secret_stays_masked_after_edits_have_replaced_it(store, operator, note):
+    (job,) = fail_charges(store, [1], make_error("Refused", f"{TOKEN} is bad"))
+    for token in ("second-token", "third-token"):
+        arguments = json.dumps({"customer_id": 1, "card_token": token, "note": note})
+        operator.post(f"/jobs/{job.id}/edit/", {"arguments": arguments}, headers=HTMX)
+        assert token in repr(job.refresh().args) + repr(job.kwargs)
+        for url in console_urls(job):
+            assert TOKEN not in operator.get(url).getvalue().decode(), url
+        Holder(store, queue="payments").fail_all(make_error("Refused", "still bad"))
+    assert "•••••• is bad" in operator.get(f"/jobs/{job.id}/").text
+
+
 def test_a_long_secret_is_masked_though_lists_keep_only_its_start(store, operator):
     secret = "eyJ" + "abcdefghij" * 200
     job = charge.enqueue(1, secret)
@@ -93,6 +108,7 @@ def test_a_viewer_neither_sees_nor_searches_payloads(store, operator):
         ("/jobs/?size=9999", 400, "at most 500"),
         ("/jobs/?size=-1", 400, "whole number"),
         ("/jobs/nonsense/", 404, "There is no job nonsense"),
+        ("/falure/", 404, "No such page"),
         ("/queues/nowhere/", 404, "No such queue"),
         ("/failure/", 200, "Nothing has failed"),
         ("/jobs/?q=task:x", 200, "No job matches"),

@@ -24,3 +24,9 @@ def poll(visit: Visit) -> HttpResponse:
 def sign_out(request: HttpRequest) -> HttpResponse:
     auth.logout(request)
     return replies.go_to(link("overview"))
+
+
+@page()
+def missing(visit: Visit) -> HttpResponse:
+    problem = "The address may be mistyped."
+    return visit.show("problem", title="No such page", status=404, problem=problem)

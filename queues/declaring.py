@@ -12,6 +12,7 @@ from typing import (
     Concatenate,
     Generic,
     Literal,
+    NoReturn,
     ParamSpec,
     Protocol,
     Self,
@@ -84,6 +85,11 @@ class Task(Generic[P, R]):
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.func(*args, **kwargs)
+
+    @property
+    def delay(self) -> NoReturn:
+        """What people from RQ and Celery type first."""
+        raise AttributeError(f"A task has no delay(). Call {self.func.__name__}.enqueue(...).")
 
     def using(
         self,

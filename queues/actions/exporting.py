@@ -36,6 +36,7 @@ class Backup(msgspec.Struct, omit_defaults=True, gc=False):
     arg_names: list[str] = []
     extra: Extra = NO_EXTRA
     needs: tuple[str, ...] = ()
+    former_secrets: list[str] = []
 
 
 class ExportedJob(JobDocument, gc=False):
@@ -109,7 +110,8 @@ class Export:
         backup = None
         if self._format == "backup":
             arg_names = job.payload.names if job.payload else []
-            backup = Backup(layout.FORMAT, arg_names, job.record.extra, job.needs)
+            former = job.payload.former_secrets if job.payload else []
+            backup = Backup(layout.FORMAT, arg_names, job.record.extra, job.needs, former)
         updates = self._presenter.updates(job, decode_updates(job.raw_log)) if job.raw_log else []
         document = self._presenter.job_as(ExportedJob, job, updates=updates, backup=backup)
         return strict_json.encode(document) + b"\n"

@@ -11,7 +11,7 @@ import msgspec
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
 from queues.actions.documents import AttemptDocument, ErrorDocument
-from queues.actions.exporting import ExportedJob
+from queues.actions.exporting import Backup, ExportedJob
 from queues.conf import Settings
 from queues.core import limits, names, strict_json
 from queues.core.errors import InvalidInput
@@ -114,7 +114,7 @@ def _job(document: ExportedJob, settings: Settings) -> WholeJob:
         _duration(document.run_time or 0),
         _extra(document, backup.extra),
     )
-    job = WholeJob(*found, record, _payload(document, backup.arg_names, settings.max_payload))
+    job = WholeJob(*found, record, _payload(document, backup, settings.max_payload))
     if document.result is not None:
         job.raw_result = _json("The result", document.result, settings.max_result)
     job.needs = tuple(map(_needed_id, backup.needs))
@@ -139,7 +139,7 @@ def _job(document: ExportedJob, settings: Settings) -> WholeJob:
     return job
 
 
-def _payload(document: ExportedJob, arg_names: list[str], limit: int) -> bytes:
+def _payload(document: ExportedJob, backup: Backup, limit: int) -> bytes:
     if document.args is None or document.kwargs is None:
         return b""  # it was damaged when it was exported, and it stays so
     try:
@@ -148,7 +148,8 @@ def _payload(document: ExportedJob, arg_names: list[str], limit: int) -> bytes:
         strict_json.check(document.kwargs, depth=-1)
     except strict_json.NotJSON as refusal:
         raise InvalidInput(refusal.describe("The argument")) from None
-    payload = strict_json.encode((document.args, document.kwargs, arg_names))
+    parts = (document.args, document.kwargs, backup.arg_names, backup.former_secrets)
+    payload = strict_json.encode(parts if backup.former_secrets else parts[:-1])
     if len(payload) > limit:
         raise InvalidInput(f"The arguments are over the limit of {limits.describe_size(limit)}.")
     return payload

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from queues import enqueue_many, get_job
 from queues.actions.actors import Actor, Forbidden
 from queues.actions.exporting import Export
+from queues.actions.jobs import edit_and_retry
 from queues.core import failures
 from queues.core.masking import MASK
 from queues.core.outcomes import Report
@@ -72,6 +73,16 @@ def test_a_backup_comes_back_whole(jobs, store, backup, elsewhere):
     assert Holder(other).claim() == [high.key, low.key]
     assert jobs("restore", deleted.id).code == 0
     assert deleted.refresh().error.message == "for good"
+
+
+def test_a_secret_that_an_edit_replaced_stays_masked_after_import(jobs, store, backup, elsewhere):
+    job = tasks.echo.enqueue({"password": "open-sesame"})
+    Holder(store).fail_all(failures.make_error("Refused", "open-sesame is wrong"))
+    edit_and_retry(Actor.of_shell(), job.id, [{"password": "another"}], {})
+    file = backup()
+    elsewhere()
+    jobs("import", file)
+    assert "•••••• is wrong" in jobs("show", job.id).out
 
 
 def test_a_running_job_comes_back_queued(jobs, store, backup, elsewhere):

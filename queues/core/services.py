@@ -14,7 +14,7 @@ Mode = Literal["run", "watch"]
 # The ids of two sources: the built-in server, and the one that a `Service` was given.
 BUILT_IN, HOME = "built-in", "home"
 # The holder of a watched job that runs. It has no lease, so nothing reaps the job.
-ELSEWHERE = "elsewhere"
+ELSEWHERE = "oada-worker"
 
 _NAME = re.compile(rf"[A-Za-z0-9][A-Za-z0-9_.:-]{{0,{limits.QUEUE_NAME - len(names.OADA) - 1}}}")
 _TOKEN = re.compile(r"[!-~]{1,8192}")

@@ -13,7 +13,7 @@ from queues.core.query import JobQuery
 from queues.core.records import Record, State, StoredJob, WholeJob
 from queues.core.services import Origin
 from queues.store import listing, reading, whole
-from queues.store.calls import Operation, ScriptCall, ask, ask_all
+from queues.store.calls import Operation, ScriptCall, ask, ask_all, together
 from queues.store.scripts import ALWAYS, GROWS, Script
 
 _PUT_LINKED = Script("put_linked", GROWS, "jobs", "figures", "log", "settle")
@@ -77,8 +77,9 @@ def note_told(queue: str, fields_by_key: Mapping[str, Mapping[str, Any]]) -> Ope
 
 
 def read_records(queue: str, keys: Sequence[str]) -> Operation[dict[str, Record]]:
-    """Of up to 1,000 jobs, those that are there."""
-    return {job.key: job.record for job in (yield from reading.read_rows(queue, keys))}
+    """Of those that are there."""
+    reads = (reading.read_rows(queue, keys[n : n + 1000]) for n in range(0, len(keys), 1000))
+    return {job.key: job.record for jobs in (yield from together(reads)) for job in jobs}
 
 
 def read_some_whole(queue: str, keys: list[str]) -> Operation[tuple[list[WholeJob], list[str]]]:

@@ -6,11 +6,13 @@ import os
 from collections import Counter
 
 from queues.core import ksuid
+from queues.core.services import Server
 from queues.oada import connect
 from queues.oada.tree import entries_of
 from tests.oada.remote import RemoteJobsite
 from tests.oada.trees import Tree
 from tests.support.programs import JOBSITE
+from tests.support.topologies import Cluster
 from tests.support.waiting import eventually
 
 JOBS = 2000
@@ -82,3 +84,10 @@ def test_jobs_are_filed_once_whichever_side_restarts(own_server, configure, run,
     # Only the jobs that the killed workers held are run again.
     assert len(ran()) == JOBS
     assert ran().total() - JOBS <= 3 * 5 * 2
+
+
+def test_a_service_runs_on_a_cluster(start_topology, run):
+    start_topology(Cluster)
+    run(*JOBSITE, "worker", "--import", "tests.oada.handlers").expect("is ready")
+    tree = Tree(Server())
+    assert tree.filed(tree.post("double", n=2), "success")["result"] == {"n": 4}

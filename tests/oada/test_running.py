@@ -9,8 +9,10 @@ import pytest
 
 from queues import InvalidInput, JobError, JobFailed
 from queues.core import ksuid
+from queues.core.services import Server
 from queues.oada import Service, ado_job, connect, do_job, post_job
 from queues.oada.tree import entries_of
+from queues.store.summaries import summarize_queue
 from tests.oada.trees import Tree, duties, today
 from tests.support.waiting import eventually
 
@@ -298,6 +300,21 @@ def test_an_entry_of_queues_adds_a_server_until_it_is_deleted(local_tree, remote
         home.do()
         assert unseen in far.pending()
         assert unseen not in home.jobs()
+
+
+def test_a_failing_server_does_not_keep_the_jobs_of_others_from_retention(store, remote_tree):
+    home, entry = Tree(Server(), remote_tree.name), f"{remote_tree.layout.queues}/far"
+
+    def state():
+        return getattr(home.connections().get("built-in/far"), "state", None)
+
+    with mailer(home):
+        home.oada.put(entry, remote_tree.target)
+        eventually(lambda: state() == "connected")
+        home.oada.put(entry, {"token": "revoked"})
+        eventually(lambda: state() == "failing")
+        home.do()
+        eventually(lambda: not store.run(summarize_queue(f"oada:{home.name}")).feed_since)
 
 
 def test_one_tree_under_two_names_runs_each_job_once(remote_tree, local_tree):

@@ -51,7 +51,7 @@ def service(visit: Visit, name: str) -> HttpResponse:
     if name not in visit.scene.read(services.services()):
         problem = f"No OADA server that Jobsite knows has a service named {name!r:.120}."
         return visit.show("problem", title="No such service", status=404, problem=problem)
-    return visit.show("service", title=name, section="services", name=name)
+    return visit.show("service", title=name, section="services", name=name, queue=queue_of(name))
 
 
 @region("services", every=0.5)
@@ -87,7 +87,6 @@ def service_state(actor: Actor, scene: Scene, parameters: Parameters) -> dict[st
     counts = _counts(scene, name)
     return {
         "info": info,
-        "queue": queue,
         "layout": Layout(name, any(each["is_old"] for each in servers)),
         "servers": servers,
         "counts": counts,

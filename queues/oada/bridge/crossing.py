@@ -66,8 +66,24 @@ class Crossing:
                     logger.error("The bridge of %s failed.", self.info.name, exc_info=error)
                 with contextlib.suppress(JobsiteError):
                     await self._report("failing", str(error) or type(error).__name__)
+                    await self._pass_over_others_events()
             await asyncio.sleep(self._pause)
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    async def _pass_over_others_events(self) -> None:
+        """Retention waits for the feed, and must not wait for a server that has no news due."""
+        if self.info.name == services.EVERY_SERVICE:
+            return
+        consumed = await self._consume()
+        while consumed and consumed.events:
+            origins = (event.record.extra.origin for event in consumed.events)
+            if any(origin and origin.source == self.source for origin in origins):
+                return
+            consumed = await self._consume(consumed.cursor)
+
+    async def _consume(self, seen: str | None = None) -> feed.Consumed | None:
+        queue, subscriber = queue_of(self.info.name), services.subscriber(self.source)
+        return await self._store.arun(feed.consume(queue, subscriber, self._holder, LEASE, seen))
 
     async def _serve(self, client: Client) -> None:
         store, name = self._store, self.info.name
@@ -78,8 +94,8 @@ class Crossing:
                 await asyncio.sleep(_POLL_EVERY)
         states = ("success", "failure", "cancelled", "deleted")
         subscription = feed.Subscription(services.subscriber(self.source), states)  # type: ignore[arg-type]
-        await store.arun(feed.attach(queue_of(name), subscription))
         source = await self._open(client)
+        await store.arun(feed.attach(queue_of(name), subscription))
         async with asyncio.TaskGroup() as group:
             for is_old in {True, source.layout.is_old}:
                 followed = FollowedList(
@@ -130,7 +146,7 @@ class Crossing:
             if now >= poll_at:
                 self._has_events, poll_at = True, now + _POLL_EVERY
             if self._has_events:
-                await self._take_events(source, writer)
+                await self._take_events(writer)
             if now >= tick_at and source.pending:
                 await self._tick(source, writer, intake)
                 is_quiet = not source.runs and now > intake.changed_at + _SLOW_AFTER
@@ -159,7 +175,7 @@ class Crossing:
         # First of all, or the link of a job that was purged meanwhile would become a new job.
         self._has_events = True
         while self._has_events:
-            if not await self._take_events(source, writer):
+            if not await self._take_events(writer):
                 await asyncio.sleep(_TICK)
                 self._has_events = True
         unfinished = ("scheduled", "queued", "running")
@@ -174,16 +190,13 @@ class Crossing:
             await self._store.arun(services.put_progress(self.info.name, self.source, progress))
         await self._report("connected", is_old=source.layout.is_old)
 
-    async def _take_events(self, source: Source, writer: Writer) -> bool:
+    async def _take_events(self, writer: Writer) -> bool:
         """One batch. Returns False if the process that bridged before still has it."""
-        consume = functools.partial(
-            feed.consume, source.queue, services.subscriber(self.source), self._holder, LEASE
-        )
         self._has_events = False
-        consumed = await self._store.arun(consume())
+        consumed = await self._consume()
         if consumed and consumed.events:
             await writer.take_events(consumed.events)
-            following = await self._store.arun(consume(consumed.cursor))
+            following = await self._consume(consumed.cursor)
             self._has_events |= bool(following and following.events)
         return consumed is not None
 

@@ -57,9 +57,8 @@ class Writer:
         keys = {e.key for e, o in ours if e.name in ("changed", "deleted") or not o.filing}
         await self.write(keys, refile=True)
         gone = {event.key: origin for event, origin in ours if event.name == "gone"}
-        for key in list(gone):
-            if await self._store.arun(linked.read_records(self._source.queue, [key])):
-                del gone[key]  # it has been linked again
+        for key in await self._store.arun(linked.read_records(self._source.queue, list(gone))):
+            del gone[key]  # it has been linked again
         await self._remove([(Link.of(key, origin), origin) for key, origin in gone.items()])
 
     async def write(self, keys: Collection[str], *, refile: bool = False) -> None:

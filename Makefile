@@ -41,7 +41,7 @@ requirements: $(VENV)/.dev
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
 		--extra embedded pyproject.toml -o requirements.txt
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
-		--extra dev -c requirements.txt pyproject.toml -o requirements-dev.txt
+		--extra dev --extra postgresql -c requirements.txt pyproject.toml -o requirements-dev.txt
 
 # Refreshes the browser's libraries, with their licences. It needs npm.
 VENDOR := static/queues/vendor

@@ -9,6 +9,7 @@ from queues import conf
 from queues.store import get_store
 from tests.support.programs import JOBSITE, ROOT, Program, environment
 from tests.support.servers import RedisServer
+from tests.support.topologies import single_node_cluster
 from tests.support.up import LINK, UP, serve
 
 hypothesis.settings.register_profile(
@@ -23,7 +24,9 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
-    with contextlib.closing(RedisServer(tmp_path_factory.mktemp("redis"))) as server:
+    """With TEST_CLUSTER, a Cluster of one node, which refuses any call that spans slots."""
+    start = single_node_cluster if os.environ.get("TEST_CLUSTER") else RedisServer
+    with contextlib.closing(start(tmp_path_factory.mktemp("redis"))) as server:
         yield server
 
 

@@ -137,7 +137,7 @@ def test_a_terminal_is_asked(store, transactional_db, settings, answer, code, le
     fail(store, 3)
     keyboard, terminal = pty.openpty()
     os.write(keyboard, answer.encode())
-    env = {**os.environ, "TEST_SQLITE": settings.DATABASES["default"]["NAME"]}
+    env = {**os.environ, "TEST_DATABASE": settings.DATABASES["default"]["NAME"]}
     command = [*JOBSITE, "jobs", "retry", "--all"]
     done = subprocess.run(
         command, stdin=terminal, capture_output=True, text=True, env=env, cwd=ROOT

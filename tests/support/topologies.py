@@ -18,6 +18,13 @@ def is_in_sync(replica):
     return replica.client.info("replication").get("master_link_status") == "up"
 
 
+def single_node_cluster(folder):
+    server = RedisServer(folder, cluster_enabled="yes", cluster_port=free_port())
+    Cluster.command(server, "ADDSLOTSRANGE", 0, 16383)
+    eventually(lambda: b"cluster_state:ok" in Cluster.command(server, "INFO"))
+    return server
+
+
 class Cluster:
     """Three primaries, each with a replica if asked for."""
 

@@ -10,7 +10,7 @@ LINK = r"(http://127\.0\.0\.1:\d+)/welcome/\S+"
 
 
 def serve(run, *arguments, **variables):
-    env = {**os.environ, "TEST_SQLITE": connection.settings_dict["NAME"], **variables}
+    env = {**os.environ, "TEST_DATABASE": connection.settings_dict["NAME"], **variables}
     server = run(*JOBSITE, "serve", "--port", "0", *arguments, env=env)
     server.url = server.expect(r"Serving .*at (http://\S+)")[1]
     return server

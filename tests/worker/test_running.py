@@ -198,7 +198,7 @@ def test_an_isolated_task_gets_a_process_of_its_own(store, start_worker):
 def test_a_dropped_database_connection_does_not_reach_the_next_job(
     store, start_worker, monkeypatch, count_users
 ):
-    monkeypatch.setenv("TEST_SQLITE", connection.settings_dict["NAME"])
+    monkeypatch.setenv("TEST_DATABASE", connection.settings_dict["NAME"])
     User.objects.create(username="one")
     start_worker("--threads", "1")
     assert [count_users.enqueue().wait(10) for _ in range(3)] == [1, 1, 1]

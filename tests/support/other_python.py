@@ -3,12 +3,13 @@
 It is taken from PATH or pyenv, or else fetched from conda-forge into .venv-python.
 """
 
-import asyncio
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.support.conda import fetch
 
 VERSIONS = ["3.11"] if sys.version_info >= (3, 12) else ["3.12", "3.13", "3.14"]
 FETCHED = Path(".venv-python").absolute()
@@ -20,7 +21,6 @@ def candidates(version: str) -> list[Path]:
     return [
         *([Path(on_path)] if on_path else []),
         *pyenv.glob(f"versions/{version}.*/bin/python"),
-        *FETCHED.glob(f"bin/python{version}"),
     ]
 
 
@@ -30,16 +30,6 @@ def works(python: Path) -> bool:
     return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
-async def fetch(version: str) -> Path:
-    import rattler
-
-    records = await rattler.solve(
-        ["conda-forge"], [f"python {version}.*"], virtual_packages=rattler.VirtualPackage.detect()
-    )
-    await rattler.install(records, FETCHED, show_progress=False)
-    return FETCHED / "bin" / f"python{version}"
-
-
 if __name__ == "__main__":
     found = (python for version in VERSIONS for python in candidates(version) if works(python))
-    print(next(found, None) or asyncio.run(fetch(VERSIONS[0])))
+    print(next(found, None) or fetch(FETCHED, f"python {VERSIONS[0]}.*") / "python")

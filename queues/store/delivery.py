@@ -17,7 +17,6 @@ from queues.store.faults import CONNECTION_ERRORS, is_migrating, is_not_now, tra
 from queues.store.routing import Routes, node_name
 
 _MIGRATION_PAUSE = 0.02
-_MOST_REDIRECTIONS = 5
 
 
 class Sending(NamedTuple):
@@ -44,7 +43,7 @@ class Courier:
             yield from self._send(calls, range(len(calls)), nodes, replies, set(), 0)
         with_source: set[int] = set()
         # Each of the configured nodes gets its chance, and a single one a fresh connection.
-        second_tries, redirections = len(self._address.nodes), _MOST_REDIRECTIONS
+        second_tries, redirections = len(self._address.nodes), 0
         give_up_at = time.monotonic() + self._settings.store_timeout
         while failed := [n for n, reply in enumerate(replies) if isinstance(reply, Exception)]:
             unreached = [n for n in failed if _is_unreached(replies[n])]
@@ -57,17 +56,19 @@ class Courier:
             if unreached and second_tries:
                 second_tries -= 1
                 again += [n for n in unreached if _may_replay(calls[n], replies[n])]
-            if moved and redirections:
-                redirections -= 1
+            is_in_time = time.monotonic() < give_up_at
+            if moved and is_in_time:
+                redirections += 1
                 yield from self._follow({replies[n].slot_id: (replies[n], nodes[n]) for n in moved})
                 again += moved
-            if time.monotonic() < give_up_at:
+            if is_in_time:
                 again += migrating
             if not again:
                 break
             for number in again:
                 nodes[number] = self.routes.node_for(calls[number])
-            pause = _MIGRATION_PAUSE if migrating else 0
+            # Nodes that keep redirecting do not agree yet.
+            pause = _MIGRATION_PAUSE if migrating or redirections > 2 else 0
             yield from self._send(calls, sorted(again), nodes, replies, with_source, pause)
         return [translate(r, self._address) if isinstance(r, Exception) else r for r in replies]
 

@@ -34,12 +34,13 @@ class Routes:
         return self.default
 
     def learn(self, slot: int, node: str, cluster_slots: object) -> None:
-        """From a redirection, and that node's answer to CLUSTER SLOTS, which may be an error."""
+        """From a redirection, and a node's answer to CLUSTER SLOTS, which may be an error."""
         owners = self._owners or [None] * REDIS_CLUSTER_HASH_SLOTS
         if isinstance(cluster_slots, list):
             for first, last, *servers in cluster_slots:
                 names = [node_name(server, node) for server in servers]
-                owners[first : last + 1] = [names[0]] * (last + 1 - first)
+                # That node may be behind on slots that others have already told of.
+                owners[first : last + 1] = [each or names[0] for each in owners[first : last + 1]]
                 self._known += [name for name in names if name not in self._known]
         owners[slot] = node
         self._owners, self.is_cluster = owners, True

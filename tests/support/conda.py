@@ -7,7 +7,8 @@ _INSTALL = """
 import asyncio, sys, rattler
 
 async def install(prefix, *specs):
-    found = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+    machine = rattler.VirtualPackage.detect()
+    found = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
     await rattler.install(found, prefix, show_progress=False)
 
 asyncio.run(install(*sys.argv[1:]))

@@ -267,3 +267,8 @@ async def block_in_thread(folder, how):
 
     in_thread = asyncio.to_thread if how == "to_thread" else lambda f, *a: sync_to_async(f)(*a)
     await in_thread(block.func, folder, "sleep")
+
+
+@task
+def text_of(length):
+    return "x" * length

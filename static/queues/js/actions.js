@@ -81,7 +81,11 @@ document.addEventListener("htmx:after:settle", ({ target }) => {
 });
 
 document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
-  if (!ctx.text?.startsWith("<hx-partial")) say(`The server answered ${ctx.response.status}. Reload the page and try again.`, "problem");
+  if (ctx.text?.startsWith("<hx-partial")) return;
+  const { status } = ctx.response;
+  // Django refuses a large form before the console sees it.
+  const advice = status === 400 || status === 413 ? "The form may be too large: the usual limit is 2.5 MiB." : "Reload the page and try again.";
+  say(`The server answered ${status}. ${advice}`, "problem");
 });
 document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
   if (ctx) say("The server did not answer, so that may or may not have been done.", "problem");

@@ -1,17 +1,12 @@
-"""A runner as its supervisor sees it: watched from outside, killed if need be, and cleared up."""
+"""A runner as its supervisor sees it: watched from outside, and killed if need be."""
 
 import asyncio
 import math
 import os
 import time
-from collections.abc import Mapping
 from typing import Self
 
-from queues.core import failures, limits, outcomes
-from queues.core.options import NO_POLICY, TaskSpec
-from queues.core.outcomes import Outcome
-from queues.core.records import Record
-from queues.core.times import SECOND
+from queues.core import limits
 from queues.worker.board import Board, Deadline, Gauge
 from queues.worker.messages import Drain, Start
 from queues.worker.options import STOP_GRACE
@@ -75,33 +70,3 @@ class RunnerProcess:
         """Only after some work, or a limit below its size at start would let none be done."""
         memory, finished = self.board.gauges[Gauge.MEMORY], self.board.gauges[Gauge.FINISHED]
         return bool(mebibytes and finished and memory > mebibytes * limits.MIB)
-
-
-class Aftermath:
-    """What becomes of the jobs that a runner held when it ended."""
-
-    def __init__(
-        self, runner: RunnerProcess, exit_code: int, tasks: Mapping[str, TaskSpec]
-    ) -> None:
-        self._ended_at = time.monotonic()
-        self._overdue = {each.key: each for each in runner.board.passed(self._ended_at)}
-        self._ignored_cancels = runner.ignored_cancels
-        self._tasks = tasks
-        self.crashed = exit_code != 0 and not runner.was_killed
-
-    def would_not_stop(self, key: str, record: Record) -> bool:
-        """Past a timeout or a cancellation. A shutdown is no fault of the task's."""
-        deadline = self._overdue.get(key)
-        return key in self._ignored_cancels or bool(
-            deadline and (deadline.is_timeout or record.extra.cancelling)
-        )
-
-    def outcome(self, key: str, record: Record) -> Outcome:
-        deadline = self._overdue.get(key)
-        if not (deadline and deadline.is_timeout):
-            return Outcome(key, record.started_at, "lost" if self.crashed else "release")
-        task = self._tasks.get(record.task)
-        policy = task.policy if task else NO_POLICY
-        timeout = record.extra.policy.over(policy).timeout or 0
-        run_time = round((timeout + self._ended_at - deadline.at) * SECOND)
-        return outcomes.raised(key, record, run_time, failures.timeout_error(timeout), policy)

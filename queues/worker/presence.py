@@ -31,10 +31,12 @@ def introduce(crew: Crew) -> None:
 
 
 async def announce(crew: Crew, started_at: int) -> None:
+    published = None
     for turn in itertools.count():
         with contextlib.suppress(JobsiteError):
-            if turn % 30 == 0:
+            if turn % 30 == 0 or published != crew.tasks:
                 await crew.store.arun(_publish_tasks(crew))
+                published = dict(crew.tasks)
             order = await crew.store.arun(registry.announce_worker(_describe(crew, started_at)))
             if order == "stop" and crew.status != "stopping":
                 crew.stop()

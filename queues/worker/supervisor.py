@@ -19,7 +19,7 @@ from queues.worker import narration, presence, watchdog
 from queues.worker.aftermath import clear_up_after
 from queues.worker.board import Gauge
 from queues.worker.crew import Crew
-from queues.worker.messages import NOT_DECLARED, Start
+from queues.worker.messages import NOT_DECLARED, Ready, Start
 from queues.worker.narration import count
 from queues.worker.options import WorkerOptions
 from queues.worker.processes import StartFailed
@@ -44,6 +44,8 @@ class Supervisor:
         self._has_started = asyncio.Event()
         self._clearing: set[asyncio.Task[None]] = set()
         self._duties = Duties(store)
+        self._declared: object = None
+        self._duties_changed = asyncio.Event()
         self._started_at = 0
         self._start_problem = ""
 
@@ -105,7 +107,27 @@ class Supervisor:
 
     async def _keep_duties(self) -> None:
         await self._has_started.wait()
-        await asyncio.gather(self._duties.keep(), presence.announce(self._crew, self._started_at))
+        async with asyncio.TaskGroup() as group:
+            group.create_task(presence.announce(self._crew, self._started_at))
+            while True:
+                self._duties_changed.clear()
+                keeping = group.create_task(self._duties.keep())
+                await self._duties_changed.wait()
+                keeping.cancel()
+
+    def _take_on(self, ready: Ready) -> None:
+        """What the code declares can differ from one runner to the next, after a reload."""
+        declared = (ready.schedules, ready.services, ready.rules)
+        if declared != self._declared:
+            self._declared = declared
+            self._duties = Duties(
+                self._crew.store,
+                ready.schedules,
+                services=ready.services,
+                rules=ready.rules,
+                worker=self._crew.id,
+            )
+            self._duties_changed.set()
 
     async def _catch_up(self) -> None:
         with contextlib.suppress(TimeoutError):
@@ -147,14 +169,8 @@ class Supervisor:
         runner.board.gauges[Gauge.HEARTBEAT], runner.is_ready = time.monotonic(), True
         runner.sources, self._start_problem = ready.sources, ""
         self._crew.tasks.update((spec.name, spec) for spec in ready.tasks)
+        self._take_on(ready)
         if not self._has_started.is_set():
-            self._duties = Duties(
-                self._crew.store,
-                ready.schedules,
-                services=ready.services,
-                rules=ready.rules,
-                worker=self._crew.id,
-            )
             self._has_started.set()
             if ready.services:
                 # So that "ready" means that their trees are there, and are being watched.

@@ -114,6 +114,20 @@ def test_a_schedule_stops_when_it_is_removed_from_the_code(store, run, tmp_path)
     assert stored(store, "clock.beat").is_orphaned(time.time_ns() // 1000 + 30 * 10**6)
 
 
+def test_a_reload_takes_up_a_schedule_that_was_added_to_the_code(store, run, tmp_path):
+    env = environment(
+        JOBSITE_REDIS_URL=store.settings.redis_url, JOBSITE_PREFIX=store.settings.prefix
+    )
+    (tmp_path / "clock.py").write_text("from queues import task\n")
+    run(*JOBSITE, "worker", "--import", "clock", "--reload", cwd=tmp_path, env=env).expect(
+        "is ready"
+    )
+    (tmp_path / "clock.py").write_text(
+        "from queues import task\n\n@task(every=1)\ndef beat(): ...\n"
+    )
+    eventually(lambda: counts(store).get("success") and store.run(registry.task("clock.beat")))
+
+
 def test_a_recurring_task_cannot_need_arguments():
     with pytest.raises(InvalidArguments, match="missing"):
         task(name="needy", cron="@daily")(lambda user: None)

@@ -15,6 +15,7 @@ from queues.core.times import check_seconds, to_datetime
 from queues.core.updates import Update
 from queues.store import events, get_store, reading
 from queues.store.calls import Operation, each_of
+from queues.store.changing import Change, change_jobs
 
 # A waiter is woken when its job ends, and looks this often in case that message is lost.
 _POLL = 1.0
@@ -130,6 +131,13 @@ class Job:
     async def arefresh(self) -> Self:
         return await get_store().arun(self._refresh())
 
+    def cancel(self) -> bool:
+        """Whether there was anything to cancel. A running job ends once it has been stopped."""
+        return get_store().run(self._cancel())
+
+    async def acancel(self) -> bool:
+        return await get_store().arun(self._cancel())
+
     def wait(self, timeout: float | timedelta | None = None) -> Any:
         """The result, once there is one. Raises JobFailed, or TimeoutError after `timeout`."""
         store, pauses = get_store(), self._pauses(timeout)
@@ -168,6 +176,14 @@ class Job:
             raise TimeoutError(f"Job {self.id} is still {self.state} after {seconds:g} s.")
         error = self.error if self.state == "failure" else None
         raise JobFailed(self.id, error or failures.CANCELLED_ERROR)
+
+    def _cancel(self) -> Operation[bool]:
+        self._require_commit()
+        result = yield from change_jobs(
+            Change("cancel", "a program"), [(self.queue_name, self.key)]
+        )
+        yield from self._refresh()
+        return bool(result.changed)
 
     def _refresh(self) -> Operation[Self]:
         self._require_commit()

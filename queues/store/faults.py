@@ -50,7 +50,9 @@ def translate(error: Exception, address: Address) -> Exception:
     if isinstance(error, CONNECTION_ERRORS):
         return StoreUnavailable(f"Cannot reach the store at {name}. {address.advice} ({text}.)")
     if is_migrating(error) or isinstance(error, exceptions.MovedError):
-        return StoreUnavailable(f"The store at {name} is moving this queue to another node.")
+        return StoreUnavailable(
+            f"The store at {name} is moving this queue to another node ({text})."
+        )
     if is_not_now(error):
         return StoreUnavailable(f"The store at {name} cannot serve right now: {text}.")
     return StoreError(f"The store at {name} refused a call: {text}.")

@@ -19,7 +19,7 @@ from queues import (
     get_job,
     task,
 )
-from tests.support.holding import change, counts
+from tests.support.holding import counts
 from tests.support.programs import JOBSITE, ROOT, environment
 from tests.support.tasks import aecho, echo, fail, talk
 
@@ -63,7 +63,7 @@ def test_waiting_raises_what_happened(store, start_worker):
     assert (failed.value.kind, job.state, job.attempts) == ("bad-address", "failure", 1)
 
     later = echo.using(run_after=timedelta(hours=1)).enqueue()
-    change(store, "cancel", later)
+    assert (later.cancel(), later.state, asyncio.run(later.acancel())) == (True, "cancelled", False)
     with pytest.raises(JobFailed, match="cancelled"):
         later.wait(timeout=10)
 

@@ -84,6 +84,16 @@ class Cluster:
             between_keys()
         for server in (target, source):
             self.command(server, "SETSLOT", slot, "NODE", target_id)
+        self._wait_for_gossip()
+
+    def _wait_for_gossip(self):
+        """A move that begins before all nodes know of the last one can leave its slot ownerless."""
+
+        def view(server):
+            nodes = map(str.split, self.command(server, "NODES").decode().splitlines())
+            return frozenset((each[0], each[6], *each[8:]) for each in nodes if each[8:])
+
+        eventually(lambda: len(set(map(view, self.servers))) == 1)
 
     def close(self):
         for server in self.servers:

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.api.conftest import Client
 from tests.support.projects import ASGI, URLS, Project
+from tests.support.rest import Client
 from tests.support.waiting import free_port
 
 SETTINGS = """

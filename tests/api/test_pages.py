@@ -1,8 +1,8 @@
 import httpx
 from playwright.sync_api import expect
 
-from tests.api.conftest import Client
 from tests.support.browser import browser, open_page  # noqa: F401
+from tests.support.rest import Client
 
 
 def test_a_token_is_made_in_the_console_used_and_revoked(start_up, open_page):  # noqa: F811

@@ -15,12 +15,12 @@ from queues import InvalidInput, JobFailed, enqueue_many
 from queues.actions import tokens
 from queues.actions.actors import Actor
 from queues.core import limits
-from tests.api.conftest import Client as RestClient
 from tests.core.test_payload import nested
 from tests.support import tasks
 from tests.support.holding import find_all
 from tests.support.incident import signed_in
 from tests.support.programs import JOBSITE, ROOT
+from tests.support.rest import Client as RestClient
 
 MEMORY_CAP = 1024 * limits.MIB
 SECONDS_CAP = 20

@@ -11,10 +11,10 @@ from queues.actions import tokens
 from queues.actions.actors import Actor
 from queues.oada import do_job
 from queues.store import get_store, schedules
-from tests.api.conftest import Client as RestClient
 from tests.faults.test_topologies import steady_load
 from tests.support import tasks
 from tests.support.incident import signed_in
+from tests.support.rest import Client as RestClient
 from tests.support.topologies import Cluster, is_in_sync
 from tests.support.up import serve
 from tests.support.waiting import eventually

@@ -15,11 +15,11 @@ TIMEOUT = failures.make_error("GatewayTimeout", "no answer", cause="here")
 DECLINED = failures.make_error("JobError", "card declined", "declined")
 
 
-@task(name="shop.charge")
+@task(name="till.charge")
 def charge(customer_id, details=None, password=None): ...
 
 
-@task(name="shop.refund")
+@task(name="till.refund")
 def refund(customer_id, details=None, password=None): ...
 
 
@@ -57,7 +57,7 @@ def shop(store):
 
 
 def name_of(job):
-    return job.record.task.removeprefix("shop.")
+    return job.record.task.removeprefix("till.")
 
 
 @pytest.mark.parametrize(

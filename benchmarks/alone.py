@@ -47,8 +47,9 @@ def start_worker(harness: Harness, *options: str, **variables: str) -> Process:
     return Process(command, {**harness.variables(JOBSITE), **variables})
 
 
-def count(state: State) -> int:
-    return sum(queue.counts[state] for queue in get_store().run(summaries.summarize_queues()))
+def count(*states: State) -> int:
+    queues = get_store().run(summaries.summarize_queues())
+    return sum(queue.counts[state] for queue in queues for state in states)
 
 
 def family_of(pid: int) -> list[tuple[int, float]]:

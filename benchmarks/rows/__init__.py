@@ -18,6 +18,7 @@ from benchmarks.rows import (
     searching,
     soak,
     watching,
+    workloads,
     yerbie,
 )
 
@@ -32,6 +33,7 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "rest-run": rest.run_in_batches,
     "yerbie": yerbie.whole_cycle,
     "oada-jobs": oada_jobs.link_to_filed,
+    "workloads": workloads.other_jobs,
     "idle": idle.idle_cost,
     "growth": growth.at_ten_times,
     "soak": soak.flat_memory,

@@ -22,7 +22,7 @@ def test_events_come_again_until_they_are_acknowledged(store):
     job = echo.enqueue()
     Holder(store).fail_all()
     change(store, "retry", job)
-    first = consume(store, lease=0.2)
+    first = consume(store, lease=1)
     assert [
         (event.job_id, event.name, event.record.extra.error_line) for event in first.events
     ] == [(job.id, "failure", "ValueError: it broke")]

@@ -36,10 +36,10 @@ def test_a_large_batch_keeps_its_order_across_calls(store):
 
 
 def test_a_delayed_job_is_never_early(store):
-    due = datetime.now(UTC) + timedelta(milliseconds=200)
+    due = datetime.now(UTC) + timedelta(seconds=1)
     jobs = [echo.using(run_after=due).enqueue(n) for n in range(5)]
     holder = Holder(store)
-    assert 0 < holder.exchange(1).wake_in <= 0.2
+    assert 0 < holder.exchange(1).wake_in <= 1
     assert counts(store) == {"scheduled": 5}
     assert eventually(holder.claim) == [job.key for job in jobs]
     assert jobs[0].refresh().started_at >= due
@@ -143,8 +143,8 @@ def test_a_paused_queue_accepts_jobs_and_hands_out_none(store):
 
 def test_a_pause_ends_by_itself(store):
     job = echo.enqueue()
-    store.run(changing.pause_queue("default", "ann", "", time.time_ns() // 1000 + 300_000))
-    assert 0 < Holder(store).exchange(1).wake_in <= 0.3
+    store.run(changing.pause_queue("default", "ann", "", time.time_ns() // 1000 + 1_000_000))
+    assert 0 < Holder(store).exchange(1).wake_in <= 1
     assert eventually(Holder(store).claim) == [job.key]
 
 

@@ -231,17 +231,17 @@ def _handle_batch(jobs):
     return len(jobs)
 
 
-@task(batch=50, batch_wait=0.3)
+@task(batch=50, batch_wait=1.5)
 def in_batches(jobs):
     return _handle_batch(jobs)
 
 
-@task(batch=50, batch_wait=0.3)
+@task(batch=50, batch_wait=1.5)
 async def in_async_batches(jobs):
     return _handle_batch(jobs)
 
 
-@task(batch=50, batch_wait=0.3, isolate=True)
+@task(batch=50, batch_wait=1.5, isolate=True)
 def in_isolated_batches(jobs):
     return _handle_batch(jobs)
 

@@ -89,7 +89,7 @@ def job_rows(jobs: Sequence[StoredJob], actor: Actor, masker: Masker) -> SafeStr
             f"({escape(arguments)})</a></td>"
             f'<td class="status"><span class="state {record.state}">{state_label(record)}</span>'
             f'</td><td class="note">{note}</td><td class="queue">{escape(job.queue_name)}</td>'
-            f'<td class="number tries">{record.attempts or ""}</td>'
+            f'<td class="number attempts">{record.attempts or ""}</td>'
             f'<td class="number took">{took}</td><td class="number when">{moment(when)}</td>'
             f'<td class="do">{buttons.get(record.state, "")}</td></tr>'
         )

@@ -21,7 +21,7 @@ def main(target: Path) -> None:
         playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(executable_path=system_chromium())
         page = browser.new_page(
-            viewport={"width": 1360, "height": 700}, device_scale_factor=2, color_scheme="light"
+            viewport={"width": 1360, "height": 764}, device_scale_factor=2, color_scheme="light"
         )
         page.goto(link)
         page.locator("canvas").first.wait_for()

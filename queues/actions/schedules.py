@@ -1,5 +1,8 @@
 """Acting on recurring schedules."""
 
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
 from queues import scheduling
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
@@ -7,17 +10,26 @@ from queues.core.errors import JobsiteError
 from queues.core.options import PreparedJob
 from queues.core.recurrence import Recurrence
 from queues.core.schedules import StoredSchedule, check_schedule_name
-from queues.store import get_store, schedules
+from queues.store import Store, get_store, schedules
 
 
 class ScheduleNotFound(JobsiteError, LookupError):
     """No schedule has this name."""
 
 
-def list_schedules(actor: Actor) -> list[StoredSchedule]:
+_catalogues: WeakKeyDictionary[Store, schedules.Catalogue] = WeakKeyDictionary()
+
+
+def list_schedules(actor: Actor) -> list[schedules.Listed]:
+    """Only their names, so that a page costs its rows: `read_listed` gives those."""
     actor.require("view")
-    found = get_store().run(schedules.all_schedules())
-    return [each for each in found if actor.has_queue(each.schedule.queue_name)]
+    store = get_store()
+    found = store.run(_catalogues.setdefault(store, schedules.Catalogue()).listed())
+    return [each for each in found if actor.has_queue(each.queue)]
+
+
+def read_listed(listed: Sequence[schedules.Listed]) -> list[StoredSchedule]:
+    return get_store().run(schedules.read_listed(listed))
 
 
 def find_schedule(actor: Actor, name: str) -> StoredSchedule:

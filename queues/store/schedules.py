@@ -38,6 +38,14 @@ class QueueSchedules(NamedTuple):
     schedules: list[StoredSchedule]
 
 
+class Listed(NamedTuple):
+    """What it takes to sort and filter schedules without reading them."""
+
+    name: str
+    task: str
+    queue: str
+
+
 class Tick(NamedTuple):
     schedule: Schedule
     digest: str
@@ -62,10 +70,36 @@ def read_schedules(queue: str, known_version: str = "") -> Operation[QueueSchedu
             return QueueSchedules(version, list(_decode(queue, list(found.values()))))
 
 
-def all_schedules() -> Operation[list[StoredSchedule]]:
-    by_queue = yield from together(map(read_schedules, (yield from registry.queue_names())))
-    found = (each for of_queue in by_queue for each in of_queue.schedules)
-    return sorted(found, key=lambda each: each.schedule.name.lower())
+class Catalogue:
+    """The names of all schedules. It reads a queue's again only after they have changed."""
+
+    def __init__(self) -> None:
+        # One value, since threads share it: the version of each queue, and the list that fits.
+        self._known: tuple[dict[str, str], list[Listed]] = ({}, [])
+
+    def listed(self) -> Operation[list[Listed]]:
+        """By name, whatever its letter case."""
+        known, listed = self._known
+        queues = yield from registry.queue_names()
+        read = yield from together(read_schedules(each, known.get(each, "")) for each in queues)
+        versions = {queue: each.version for queue, each in zip(queues, read, strict=True)}
+        if versions != known:
+            listed = [each for each in listed if versions.get(each.queue) == known[each.queue]]
+            for queue, of_queue in zip(queues, read, strict=True):
+                found = (each.schedule for each in of_queue.schedules)
+                listed += (Listed(each.name, each.task, queue) for each in found)
+            listed.sort(key=lambda each: each.name.lower())
+            self._known = versions, listed
+        return listed
+
+
+def read_listed(listed: Sequence[Listed]) -> Operation[list[StoredSchedule]]:
+    """In the same order, without those that are gone."""
+    found = {}
+    for queue, batch in batches_by_queue(((each.queue, each.name) for each in listed), _BATCH):
+        reply = yield from ask(ScriptCall(_READ, queue, {"names": batch}))
+        found.update({(queue, each.schedule.name): each for each in _decode(queue, reply[2][1::2])})
+    return [found[each.queue, each.name] for each in listed if (each.queue, each.name) in found]
 
 
 def find_schedule(name: str) -> Operation[StoredSchedule | None]:
@@ -171,7 +205,8 @@ def _change(
 
 def _named(name: str) -> Operation[list[StoredSchedule]]:
     queues = yield from registry.queue_names()
-    replies = yield from together(ask(ScriptCall(_READ, each, {"name": name})) for each in queues)
+    request = {"names": [name]}
+    replies = yield from together(ask(ScriptCall(_READ, each, request)) for each in queues)
     pairs = zip(queues, replies, strict=True)
     return [each for queue, reply in pairs for each in _decode(queue, reply[2][1:])]
 

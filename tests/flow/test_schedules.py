@@ -78,7 +78,7 @@ def test_missed_ticks_make_one_job(store):
 def test_saving_under_the_same_name_replaces_a_schedule_even_in_another_queue(store):
     schedule(" nightly  report", tasks.echo.prepare(1), cron="@daily")
     schedule("nightly report", tasks.echo.using(queue_name="other").prepare(2), cron="@daily")
-    assert [each.schedule.queue_name for each in store.run(schedules.all_schedules())] == ["other"]
+    assert [each.queue for each in store.run(schedules.Catalogue().listed())] == ["other"]
 
 
 def test_during_a_rolling_deploy_the_newer_version_holds(store):
@@ -131,3 +131,25 @@ def test_a_reload_takes_up_a_schedule_that_was_added_to_the_code(store, run, tmp
 def test_a_recurring_task_cannot_need_arguments():
     with pytest.raises(InvalidArguments, match="missing"):
         task(name="needy", cron="@daily")(lambda user: None)
+
+
+def test_listing_again_reads_only_the_queues_that_changed(store, monkeypatch):
+    def names():
+        return [each.name for each in store.run(catalogue.listed())]
+
+    def decode(spec, decode=schedules._decode_schedule):
+        decoded.append(spec)
+        return decode(spec)
+
+    catalogue, decoded = schedules.Catalogue(), []
+    for name, queue in (("a", "one"), ("B", "two"), ("c", "one")):
+        schedule(name, tasks.echo.using(queue_name=queue).prepare(), cron="@daily")
+    assert names() == ["a", "B", "c"]
+    listed = store.run(catalogue.listed())
+    unschedule("B")
+    schedule("D", tasks.echo.using(queue_name="two").prepare(), cron="@daily")
+    monkeypatch.setattr(schedules, "_decode_schedule", decode)
+    assert names() == names() == ["a", "c", "D"]
+    assert len(decoded) == 1
+    found = store.run(schedules.read_listed(listed[::-1]))
+    assert [each.schedule.name for each in found] == ["c", "a"]

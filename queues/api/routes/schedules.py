@@ -79,10 +79,11 @@ def list_schedules(
     actor: Actor, limit: PageSize = 100, cursor: Cursor = ""
 ) -> bodies.Page[ScheduleDocument]:
     """By name."""
-    by_name = {each.schedule.name: each for each in schedules.list_schedules(actor)}
+    by_name = {each.name: each for each in schedules.list_schedules(actor)}
     following = sorted(name for name in by_name if name >= cursor)
     now = get_store().run(registry.now())
-    items = [_document(actor, by_name[name], now) for name in following[:limit]]
+    found = schedules.read_listed([by_name[name] for name in following[:limit]])
+    items = [_document(actor, each, now) for each in found]
     return bodies.Page(items, following[limit] if following[limit:] else None)
 
 

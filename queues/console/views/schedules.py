@@ -35,13 +35,10 @@ def schedules(visit: Visit) -> HttpResponse:
 @region("schedules", every=1)
 def schedule_table(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, Any]:
     wanted, is_brief = parameters.get("q", "").lower(), bool(parameters.get("brief"))
-    found = [
-        each
-        for each in actions.list_schedules(actor)
-        if wanted in f"{each.schedule.name} {each.schedule.task}".lower()
-    ]
-    shown = sorted(found, key=lambda each: each.schedule.name.lower())
-    shown = shown[: _BRIEF if is_brief else _PAGE]
+    found = actions.list_schedules(actor)
+    if wanted:
+        found = [each for each in found if wanted in f"{each.name} {each.task}".lower()]
+    shown = actions.read_listed(found[: _BRIEF if is_brief else _PAGE])
     recent = [job_id for each in shown for job_id in each.recent[:_OUTCOMES]]
     records = {job.id: job.record for job in scene.read(listing.find_rows(recent))}
 

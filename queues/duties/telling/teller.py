@@ -107,6 +107,7 @@ class Teller:
         ledger, now, settings = change.ledger, change.now, self._store.settings
         if ledger.in_code and ledger.declared_at + FORGET_UNDECLARED_AFTER <= now:
             change.remove()
+            self._declare_at = 0  # declaring also ends a subscription that no rule needs
         elif isinstance(ledger.rule, Report):
             is_due = 0 < ledger.next_at <= now and not ledger.is_held(now)
             if is_due and (yield from ledgers.have_heard_all_before(ledger.next_at)):

@@ -180,6 +180,8 @@ class TaskSpec(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def signature(self) -> str:
+        if self.parameters == ANY_ARGUMENTS:
+            return "(...)"
         return f"({', '.join(map(str, self.parameters))})"
 
     def template(self) -> JobTemplate:

@@ -69,3 +69,7 @@ def test_cancelling_one_job_of_a_running_batch_spares_the_others(store, start_wo
     release(folder)
     assert all(job.wait(10) for job in jobs[1:])
     assert noted(folder) == ["started"]
+
+
+def test_its_signature_names_no_parameters_that_it_lacks():
+    assert tasks.in_batches.spec.signature == "(...)"

@@ -91,6 +91,11 @@ class Task(Generic[P, R]):
         """What people from RQ and Celery type first."""
         raise AttributeError(f"A task has no delay(). Call {self.func.__name__}.enqueue(...).")
 
+    @property
+    def apply_async(self) -> NoReturn:
+        call = f"{self.func.__name__}.using(run_after=..., queue_name=...).enqueue(...)"
+        raise AttributeError(f"A task has no apply_async(). Call {call}.")
+
     def using(
         self,
         *,

@@ -13,6 +13,10 @@ from queues.store.calls import Operation
 
 
 def make_schedule(name: str, job: PreparedJob, recurrence: Recurrence, overlap: bool) -> Schedule:
+    if not isinstance(job, PreparedJob):
+        raise InvalidInput(
+            f"A schedule takes what task.prepare(...) returns, not {type(job).__name__}."
+        )
     template = job.template
     if template.delay or template.run_at or template.depends_on or template.policy != NO_POLICY:
         raise InvalidInput("Of the options of `using`, a schedule takes queue_name and priority.")

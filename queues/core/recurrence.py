@@ -1,6 +1,7 @@
 """When a recurring job ticks. docs/scheduling.md states the rules for clock changes."""
 
 import functools
+import re
 import zoneinfo
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Self
@@ -26,6 +27,10 @@ _NICKNAMES = {
     "@midnight": "0 0 * * *",
     "@hourly": "0 * * * *",
 }
+_FULL_NAME = re.compile(
+    r"\b((MON|TUES|WEDNES|THURS|FRI|SATUR|SUN)DAY|JANUARY|FEBRUARY|MARCH|APRIL|JUNE|JULY|AUGUST"
+    r"|SEPTEMBER|OCTOBER|NOVEMBER|DECEMBER)\b"
+)
 _LONGEST_LINE = 500
 
 
@@ -114,7 +119,8 @@ def _check_line(typed: object) -> str:
     if not isinstance(typed, str) or len(typed) > _LONGEST_LINE:
         raise InvalidInput(f"A cron line is a text of at most {_LONGEST_LINE} characters.")
     line = _NICKNAMES.get(typed.strip().lower(), typed)
-    fields = ["*" if field == "?" else field for field in line.upper().split()]
+    short = _FULL_NAME.sub(lambda name: name[0][:3], line.upper())
+    fields = ["*" if field == "?" else field for field in short.split()]
     if len(fields) not in (5, 6):
         raise InvalidInput(
             f"The cron line {typed!r} needs five fields (minute, hour, day of month, month, day "
@@ -123,8 +129,8 @@ def _check_line(typed: object) -> str:
     try:
         CronSim(" ".join(fields), datetime.now(UTC))
     except (CronSimError, AssertionError, TypeError) as error:
+        hint = " Ranges run upwards, so write FRI-MON as FRI,SAT,SUN,MON." if "-" in line else ""
         raise InvalidInput(
-            f"The cron line {typed!r} is wrong: {str(error).lower() or 'bad step'}. Values must "
-            "exist and ranges run upwards, so write FRI-MON as FRI,SAT,SUN,MON."
+            f"The cron line {typed!r} is wrong: {str(error).lower() or 'bad step'}.{hint}"
         ) from None
     return " ".join(fields)

@@ -96,3 +96,15 @@ def test_case_and_spaces_do_not_matter():
 def test_a_wrong_schedule_is_refused_with_the_reason(options, complaint):
     with pytest.raises(InvalidInput, match=complaint):
         Recurrence.checked(**options)
+
+
+def test_days_and_months_can_be_spelled_out():
+    typed = Recurrence.checked("0 6 * january,July Monday-wednesday")
+    assert typed == Recurrence.checked("0 6 * JAN,JUL MON-WED")
+
+
+@pytest.mark.parametrize(("line", "has_range"), [("0 6 * * FRI-MON", True), ("61 * * * *", False)])
+def test_only_a_line_with_a_range_is_told_about_ranges(line, has_range):
+    with pytest.raises(InvalidInput, match="is wrong: bad") as refusal:
+        Recurrence.checked(line)
+    assert ("upwards" in str(refusal.value)) == has_range

@@ -153,3 +153,8 @@ def test_listing_again_reads_only_the_queues_that_changed(store, monkeypatch):
     assert len(decoded) == 1
     found = store.run(schedules.read_listed(listed[::-1]))
     assert [each.schedule.name for each in found] == ["c", "a"]
+
+
+def test_a_task_in_place_of_a_prepared_job_is_refused(store):
+    with pytest.raises(InvalidInput, match=r"task\.prepare\(...\) returns, not Task"):
+        schedule("nightly", tasks.echo, cron="@daily")

@@ -2,6 +2,7 @@ import pytest
 
 from queues import Email, InvalidInput, Slack, Webhook
 from queues.core.telling.rules import Notification, Report
+from tests.support.tasks import echo
 
 
 def report(**options):
@@ -19,6 +20,7 @@ def report(**options):
         (lambda: Email(""), "1 to 50"),
         (lambda: Notification.checked("n", "https://example.com/T0PSECRET"), "goes to a Slack"),
         (lambda: Notification.checked("n", Email("a@example.com"), "queued"), "is on failure"),
+        (lambda: Notification.checked("n", Email("a@example.com"), tasks=echo), "names as text"),
         (lambda: report(cron="61 * * * *"), "cron line"),
         (lambda: report(timezone="Mars/Base"), "not a time zone"),
         (lambda: report(columns={"Id": "id"}), "starts with a slash"),

@@ -145,8 +145,11 @@ def check_filter(search: str) -> JobQuery:
 
 
 def _values(typed: str | Iterable[str]) -> tuple[str, ...]:
-    parts = typed.split(",") if isinstance(typed, str) else list(typed)
-    if len(parts) > _FILTER_VALUES or not all(isinstance(part, str) for part in parts):
+    several = typed if isinstance(typed, Iterable) else [typed]
+    parts = typed.split(",") if isinstance(typed, str) else list(several)
+    if wrong := [part for part in parts if not isinstance(part, str)]:
+        raise InvalidInput(f"A filter takes names as text, not {wrong[0]!r:.80}.")
+    if len(parts) > _FILTER_VALUES:
         raise InvalidInput(f"A filter takes a list of at most {_FILTER_VALUES} names.")
     values = tuple(dict.fromkeys(filter(None, (" ".join(part.split()) for part in parts))))
     if not all(len(each) <= limits.TASK_NAME and each.isprintable() for each in values):

@@ -19,7 +19,9 @@ def make_schedule(name: str, job: PreparedJob, recurrence: Recurrence, overlap: 
         )
     template = job.template
     if template.delay or template.run_at or template.depends_on or template.policy != NO_POLICY:
-        raise InvalidInput("Of the options of `using`, a schedule takes queue_name and priority.")
+        raise InvalidInput(
+            "Of the options of `using`, a schedule takes queue_name, priority and unique."
+        )
     return Schedule(
         check_schedule_name(name),
         template.queue_name,
@@ -28,6 +30,7 @@ def make_schedule(name: str, job: PreparedJob, recurrence: Recurrence, overlap: 
         recurrence,
         template.priority,
         bool(overlap),
+        unique=template.unique,
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
+import msgspec
+
 from queues import scheduling
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
@@ -49,6 +51,9 @@ def save_schedule(
     schedule, store = scheduling.make_schedule(name, job, recurrence, overlap), get_store()
     if former := store.run(schedules.find_schedule(schedule.name)):
         actor.require(queue=former.schedule.queue_name)
+        if isinstance(former.schedule.unique, str) and former.schedule.task == schedule.task:
+            # Only Python can give a key, so an edit from elsewhere must not drop it.
+            schedule = msgspec.structs.replace(schedule, unique=former.schedule.unique)
     with audited(actor, "save schedule", schedule.name, task=schedule.task, when=str(recurrence)):
         store.run(schedules.put_schedule(schedule))
     return find_schedule(actor, schedule.name)

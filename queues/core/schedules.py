@@ -27,13 +27,16 @@ class Schedule(msgspec.Struct, frozen=True, omit_defaults=True):
     overlap: bool = False
     # Declared with `@task`. Such a schedule ticks only while a worker with that code runs.
     in_code: bool = False
+    unique: str | bool = False
 
     @property
     def digest(self) -> str:
         return hashlib.blake2b(strict_json.encode(self), digest_size=8).hexdigest()
 
     def job(self) -> PreparedJob:
-        template = JobTemplate(self.task, self.queue_name, self.priority, schedule=self.name)
+        template = JobTemplate(
+            self.task, self.queue_name, self.priority, unique=self.unique, schedule=self.name
+        )
         return template.prepare(self.payload)
 
 

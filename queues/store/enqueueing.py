@@ -76,7 +76,7 @@ def enqueue(jobs: Sequence[PreparedJob], keys: Sequence[str]) -> Operation[dict[
                     raise reply
                 if reply:
                     stand_ins.update(
-                        zip(map(bytes.decode, reply[::2]), map(_owner_id, reply[1::2]), strict=True)
+                        zip(map(bytes.decode, reply[::2]), map(owner_id, reply[1::2]), strict=True)
                     )
             for queue in {call.queue for call in calls}:
                 yield from register_queue(queue)
@@ -94,7 +94,7 @@ def enqueue(jobs: Sequence[PreparedJob], keys: Sequence[str]) -> Operation[dict[
 def find_unique(queue: str, uniques: Sequence[str]) -> Operation[list[str | None]]:
     """For up to 1,000 unique keys, the id of the unfinished job that has each."""
     owners = yield from ask(ScriptCall(_FIND_UNIQUE, queue, {"uniques": uniques}))
-    return [_owner_id(owner) if owner else None for owner in owners]
+    return [owner_id(owner) if owner else None for owner in owners]
 
 
 def new_run(job: PreparedJob, key: str, unmet: Collection[str] = ()) -> Run:
@@ -147,6 +147,6 @@ def _calls(
         yield from (ScriptCall(_ENQUEUE, *each, durable=True) for each in runs.items())
 
 
-def _owner_id(owner: bytes) -> str:
+def owner_id(owner: bytes) -> str:
     text = owner.decode()
     return names.job_id(text[names.KEY_LENGTH :], text[: names.KEY_LENGTH])

@@ -10,7 +10,7 @@ from queues.core.errors import InvalidInput
 from queues.core.schedules import UNDECLARED_AFTER, Schedule, StoredSchedule
 from queues.store import registry
 from queues.store.calls import Operation, ScriptCall, ask, batches_by_queue, each_of, together
-from queues.store.enqueueing import ADDING, new_run
+from queues.store.enqueueing import ADDING, new_run, owner_id
 from queues.store.layout import FOREVER
 from queues.store.scripts import ALWAYS, GROWS, READS, Script
 
@@ -170,10 +170,12 @@ def tick(ticks: Sequence[Tick], now: int) -> Operation[list[int]]:
 
 
 def run_now(schedule: Schedule) -> Operation[str]:
-    """Add a job between ticks, even while paused. Returns its id."""
+    """Add a job between ticks, even while paused. Returns its id, or that of the job which has
+    its unique key."""
     (key,) = names.new_keys(1)
-    yield from ask(ScriptCall(_TICK, schedule.queue_name, {"ticks": [_job(schedule, key)]}))
-    return names.job_id(schedule.queue_name, key)
+    call = ScriptCall(_TICK, schedule.queue_name, {"ticks": [_job(schedule, key)]})
+    (reply,) = yield from ask(call)
+    return owner_id(reply) if isinstance(reply, bytes) else names.job_id(schedule.queue_name, key)
 
 
 def _job(schedule: Schedule, key: str) -> dict[str, Any]:

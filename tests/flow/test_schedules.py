@@ -158,3 +158,19 @@ def test_listing_again_reads_only_the_queues_that_changed(store, monkeypatch):
 def test_a_task_in_place_of_a_prepared_job_is_refused(store):
     with pytest.raises(InvalidInput, match=r"task\.prepare\(...\) returns, not Task"):
         schedule("nightly", tasks.echo, cron="@daily")
+
+
+@pytest.mark.parametrize("unique", [True, "all shops"])
+def test_a_schedules_jobs_keep_to_their_unique_key(store, unique):
+    once = tasks.echo.using(unique=unique)
+    schedule("often", once.prepare(1), every=1, overlap=True)
+    by_hand = once.enqueue(1)
+    tick_when_due(store, stored(store, "often"))
+    assert stored(store, "often").skipped == 1
+    assert store.run(schedules.run_now(stored(store, "often").schedule)) == by_hand.id
+    assert counts(store) == {"queued": 1}
+
+    Holder(store).succeed_all()
+    tick_when_due(store, stored(store, "often"))
+    assert [once.enqueue(1).id] == stored(store, "often").recent
+    assert counts(store) == {"queued": 1, "success": 1}

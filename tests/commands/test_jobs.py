@@ -1,12 +1,14 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from queues import enqueue_many, get_job, task
+from queues.actions import bulk
 from queues.core import failures
 from queues.core.masking import MASK
 from queues.models import Action
@@ -172,3 +174,26 @@ def test_a_missing_store_or_database_is_named_and_no_folder_is_made(run, redis_s
     assert "DATABASE_URL" in without_sql.output
     assert "Traceback" not in without_store.output + without_sql.output
     assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_stops_a_bulk_change_even_during_a_finalizer(jobs, store, monkeypatch):
+    class PressesCtrlC:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def change_jobs(*arguments, real=bulk.change_jobs):
+        PressesCtrlC()
+        return real(*arguments)
+
+    fail(store, 5)
+    monkeypatch.setattr(bulk, "_STEP", 2)
+    monkeypatch.setattr(bulk, "change_jobs", change_jobs)
+    # A test run in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        outcome = jobs("purge", "state:failure", "--yes")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert (outcome.code, outcome.out) == (130, "Purged 2 jobs.\n")
+    assert len(jobs("list", "--json").json["items"]) == 3
+    assert Action.objects.get().status == Action.Status.STOPPED

@@ -1,5 +1,6 @@
 """The verbs that change jobs, and those that pause and resume a queue."""
 
+import contextlib
 import functools
 from argparse import Namespace
 from datetime import datetime, timedelta
@@ -16,7 +17,7 @@ from queues.core import names
 from queues.core.errors import InvalidInput
 from queues.core.query import JobQuery
 from queues.management.jobs.options import WHEN, AddVerb, add_search, read_search, read_when
-from queues.management.jobs.terminal import INTERRUPTED, NOT_DONE, Terminal
+from queues.management.jobs.terminal import INTERRUPTED, NOT_DONE, Terminal, noting_ctrl_c
 from queues.models import Action
 from queues.store import get_store, listing, registry
 from queues.worker.narration import count
@@ -109,20 +110,20 @@ def _count(query: JobQuery, terminal: Terminal) -> int:
 
 
 def _carry_out(actor: Actor, verb: JobVerb, action: Action, terminal: Terminal) -> None:
-    interrupted = False
-    try:
-        with terminal.progress(verb.capitalize(), action.total) as advance:
-            for step in bulk.steps(action.id):
-                advance(step.changed + step.skipped - action.changed - action.skipped)
-                if step.status == Action.Status.RUNNING and step.problem not in (
-                    "",
-                    action.problem,
-                ):
-                    terminal.remark(f"{step.problem} Trying again until it is back.")
-                action = step
-    except KeyboardInterrupt:
-        # Or a web process would take the work up.
-        interrupted = bulk.stop(actor, action.id)
+    with (
+        noting_ctrl_c() as pressed,
+        contextlib.suppress(KeyboardInterrupt),
+        terminal.progress(verb.capitalize(), action.total) as advance,
+    ):
+        for step in bulk.steps(action.id):
+            advance(step.changed + step.skipped - action.changed - action.skipped)
+            if step.status == Action.Status.RUNNING and step.problem not in ("", action.problem):
+                terminal.remark(f"{step.problem} Trying again until it is back.")
+            action = step
+            if pressed.is_set():
+                break
+    # Or a web process would take the work up.
+    interrupted = pressed.is_set() and bulk.stop(actor, action.id)
     action.refresh_from_db()
     summary = f"{_VERBS[verb][0]} {count(action.changed, 'job')}."
     if action.skipped:

@@ -2,7 +2,9 @@
 
 import contextlib
 import re
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
@@ -47,6 +49,29 @@ def coloured(word: str) -> Styled:
 def harmless(text: str) -> str:
     """The escapes are JSON's, so JSON keeps its meaning."""
     return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+@contextlib.contextmanager
+def noting_ctrl_c() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event, and only a second raises KeyboardInterrupt.
+
+    That exception can cut a step in half, and Python drops it if it comes during a finalizer.
+    """
+    pressed = threading.Event()
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield pressed
+        return
+
+    def note(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        pressed.set()
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Terminal:

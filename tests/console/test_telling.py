@@ -90,7 +90,8 @@ def test_each_form_works_and_axe_finds_nothing(store, server, console, start_wor
     check("scheduled")
 
     page.goto(f"/jobs/{blocked.id}/")
-    expect(main).to_contain_text("Blocked by fail")
+    expect(main).to_contain_text("Blocked by fail, which failed")
+    expect(page.get_by_label("Waits for")).to_contain_text(failed.id)
     check("job")
     page.goto("/queues/default/")
     press(page, "Limits")
@@ -99,6 +100,7 @@ def test_each_form_works_and_axe_finds_nothing(store, server, console, start_wor
     expect(main).to_contain_text("2 jobs at once and 300 starts in 60 s")
     check("queue")
     page.goto("/")
+    expect(main.locator(".tag", has_text="limited")).to_be_visible()
     expect(main).to_contain_text("blocked by a dependency")
     expect(main).to_contain_text("Chat is not getting through")
     assert not faults

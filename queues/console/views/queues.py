@@ -70,9 +70,11 @@ def _row(actor: Actor, scene: Scene, queue: summaries.QueueSummary) -> str:
     if actor.can("manage_queues"):
         request = f'hx-post="{url}resume/"' if queue.pause else f'hx-get="{url}pause/ask/"'
         button = f'<button class="small" {request}>{"Resume" if queue.pause else "Pause"}</button>'
-    paused = ' <span class="tag warning">paused</span>' if queue.pause else ""
+    tags = ' <span class="tag warning">paused</span>' if queue.pause else ""
+    if limits := limits_in_words(queue.limits):
+        tags += f' <span class="tag" title="It has {limits}">limited</span>'
     return (
-        f'<tr id="queue-{name}"><th scope="row"><a href="{url}">{name}</a>{paused}</th>{counts}'
+        f'<tr id="queue-{name}"><th scope="row"><a href="{url}">{name}</a>{tags}</th>{counts}'
         f'<td class="number wide">{moment(queue.waiting_since, "span")}</td>'
         f'<td class="number wide">{scene.serving(queue.name)}</td>'
         f'<td class="trend wide">{trend}</td><td class="do">{button}</td></tr>'

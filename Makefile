@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Options for `up` or pytest, as in: make run ARGS="--port 8001 --import shop.tasks"
 ARGS ?=
+# Tests mostly wait for other processes, so a few run side by side. 0 runs them in turn.
+AT_ONCE ?= 3
 
 .PHONY: run demo screenshot test test-faults benchmark setup check requirements vendor
 
@@ -15,7 +17,7 @@ demo: setup
 test: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install_browser
 	$(BIN)/python -m tests.support.install_node
-	$(BIN)/pytest --ignore tests/faults $(ARGS)
+	$(BIN)/pytest --ignore tests/faults --numprocesses $(AT_ONCE) --dist worksteal $(ARGS)
 
 # Failovers, broken links and a chaos run: slower than the rest.
 test-faults: $(VENV)/.dev

@@ -67,7 +67,9 @@ class Settings(msgspec.Struct, frozen=True, rename="upper"):
             except ValueError as error:
                 raise ValueError(f"YERBIE_TRUSTED_NETWORKS: {error}") from None
         if not re.fullmatch(r"(https?://[^\s<>|?#]+)?", self.public_url, re.IGNORECASE):
-            raise ValueError("PUBLIC_URL is the console's address, such as https://example.com/")
+            raise ValueError(
+                "JOBSITE_PUBLIC_URL is the console's address, such as https://example.com/"
+            )
         # Fixed now, because a task or a script may change directory later.
         msgspec.structs.force_setattr(self, "home", str(Path(self.home).expanduser().absolute()))
 

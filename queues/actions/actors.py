@@ -24,6 +24,12 @@ class Forbidden(JobsiteError):
     """The actor lacks a permission, or access to a queue."""
 
 
+class LacksPermission(Forbidden):
+    def __init__(self, permission: Permission) -> None:
+        super().__init__(f"This needs the permission “{permission.replace('_', ' ')}”.")
+        self.permission = permission
+
+
 @dataclass(frozen=True)
 class Actor:
     name: str
@@ -55,7 +61,7 @@ class Actor:
     def require(self, *permissions: Permission, queue: str | None = None) -> None:
         for permission in permissions:
             if permission not in self.permissions:
-                raise Forbidden(f"This needs the permission “{permission.replace('_', ' ')}”.")
+                raise LacksPermission(permission)
         if queue is not None and not self.has_queue(queue):
             raise Forbidden(f"There is no access to the queue {queue}.")
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from django.http import HttpRequest
-from msgspec import Meta
+from msgspec import Meta, inspect
 
 from queues import conf
 from queues.api.problems import Refusal, blaming, invalid
@@ -87,21 +87,57 @@ def read_body(request: HttpRequest, decoder: msgspec.json.Decoder[T]) -> T:
     try:
         return decoder.decode(data if data and not data.isspace() else b"{}")
     except msgspec.ValidationError as error:
-        raise _naming_the_field(str(error)) from None
+        raise _naming_the_field(str(error), decoder.type) from None
     except RecursionError:
         raise Refusal(400, f"The body is nested more than {limits.NESTING} levels deep.") from None
     except ValueError as error:
         raise Refusal(400, f"The body is not JSON in UTF-8: {error}.") from None
 
 
-def _naming_the_field(message: str) -> Refusal:
+def _naming_the_field(message: str, body: Any) -> Refusal:
     problem, _, path = message.rpartition(" - at `$") if "- at `$" in message else (message, "", "")
     path = path.rstrip("`")
     if named := re.fullmatch(r"Object (missing required|contains unknown) field `(.*)`", problem):
+        problem = "This field is missing"
+        if named[1] == "contains unknown":
+            problem = f"There is no such field. The fields are: {_choices(body, path)}"
         path += f".{named[2]}"
-        problem = "This field is missing" if named[1][0] == "m" else "There is no such field"
+    elif problem.startswith("Invalid enum value"):
+        problem = f"Use one of: {_choices(body, path)}"
+    elif "RFC3339" in problem or "timezone component" in problem:
+        problem = "Write a time with its seconds and offset, as in 2027-01-31T14:30:00Z"
     elif "matching regex" in problem:
         problem = (
             "A name has ASCII letters, digits and the marks _ . : - and starts with no . : or -"
         )
     return invalid(path.lstrip(".") or "body", f"{problem}.")
+
+
+def _choices(body: Any, path: str) -> str:
+    """The names of the fields, or the values, that are taken at a path such as `.jobs[3]`."""
+    found = _innermost(inspect.type_info(body))
+    for name in re.findall(r"\.(\w+)", path):
+        found = _innermost(_fields(found).get(name))
+    choices = found.values if isinstance(found, inspect.LiteralType) else _fields(found)
+    return ", ".join(map(str, choices)) or "none"
+
+
+def _fields(found: object) -> dict[str, inspect.Type]:
+    fields = found.fields if isinstance(found, inspect.StructType) else ()
+    return {each.encode_name: each.type for each in fields}
+
+
+def _innermost(found: object) -> object:
+    """The object or literal within lists, mappings and unions."""
+    match found:
+        case inspect.StructType() | inspect.LiteralType():
+            return found
+        case inspect.Metadata():
+            return _innermost(found.type)
+        case inspect.CollectionType():
+            return _innermost(found.item_type)
+        case inspect.DictType():
+            return _innermost(found.value_type)
+        case inspect.UnionType():
+            return next(filter(None, map(_innermost, found.types)), None)
+    return None

@@ -11,7 +11,8 @@ from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from ninja.errors import AuthenticationError, ValidationError
 
-from queues.actions.actors import Forbidden
+from queues.actions.actors import Forbidden, LacksPermission
+from queues.actions.tokens import scopes_for
 from queues.core import strict_json
 from queues.core.errors import InvalidInput, JobsiteError
 
@@ -81,6 +82,8 @@ def _as_refusal(error: Exception) -> Refusal:
             return invalid(str(error.errors[0]["loc"][1]), f"{error.errors[0]['msg']}.")
         case SuspiciousOperation():
             return Refusal(400, str(error))
+        case LacksPermission():
+            return Refusal(403, f"The token needs the scope {scopes_for([error.permission])[0]}.")
         case Forbidden():
             return Refusal(403, str(error))
         case InvalidInput():

@@ -66,6 +66,19 @@ def test_every_refusal_has_one_shape(api, method, path, body, status, field):
     assert api.ask(method, path, body, status)["field"] == field
 
 
+def test_a_refusal_says_what_would_be_taken(api):
+    rule = {"type": "slack", "on": ["failed"]}
+    for method, path, body, status, advice in [
+        ("POST", "/jobs/batch", {"jobs": [GOOD | {"queue": "a"}]}, 422, "queue_name, "),
+        ("POST", "/jobs", {"a` - at `$.task.b": 1}, 422, "no such field"),
+        ("POST", "/jobs", GOOD | {"run_after": "2027-01-31 14:30"}, 422, "T14:30:00Z"),
+        ("POST", "/jobs", GOOD | {"run_after": "2027-01-31T14:30:00"}, 422, "T14:30:00Z"),
+        ("POST", "/actions", {"verb": "requeue"}, 422, "reschedule, restore, retry"),
+        ("PUT", "/notifications/x", rule, 403, "the scope admin"),
+    ]:
+        assert advice in api.ask(method, path, body, status)["detail"]
+
+
 @pytest.mark.parametrize(
     "content",
     [

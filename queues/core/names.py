@@ -48,7 +48,8 @@ def check_task_name(name: object) -> str:
 
 
 def short_name(task: str) -> str:
-    return task.rpartition(".")[2] or task
+    # A Yerbie job's task is named after its queue, in which a dot ends no module.
+    return task if task.startswith(YERBIE) else task.rpartition(".")[2] or task
 
 
 def new_keys(count: int) -> list[str]:

@@ -30,6 +30,11 @@ def test_odd_queue_names_are_refused(name):
         names.check_queue_name(name)
 
 
+def test_a_short_name_drops_the_module_and_keeps_a_yerbie_queue():
+    assert names.short_name("shop.tasks.send") == "send"
+    assert names.short_name("yerbie:orders.eu") == "yerbie:orders.eu"
+
+
 @pytest.mark.parametrize(
     ("value", "complaint"),
     [

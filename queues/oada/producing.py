@@ -69,7 +69,10 @@ async def post_under(client: Client, key: str, job: Mapping[str, Any]) -> str:
         raise InvalidInput(f"{fault} Write it as {{'service': ..., 'type': ..., 'config': {{}}}}.")
     if reserved := RESERVED & document.keys():
         raise InvalidInput(f"A job cannot have the key {min(reserved)}: the server sets that.")
-    layout = await find_layout(client, segment(document["service"]), ensure=True)
+    service = document["service"]
+    if service != service.strip():
+        raise InvalidInput(f"The service {service!r:.120} has white space around its name.")
+    layout = await find_layout(client, segment(service), ensure=True)
     await client.put(f"/resources/{key}", document, content_type=JOB_TYPE)
     await client.put(layout.pending, {key: {"_id": f"resources/{key}"}})
     return f"resources/{key}"

@@ -354,6 +354,7 @@ def test_a_wrong_token_shows_and_is_never_repeated(remote_tree, caplog):
         (lambda: Service("a").on("x", timeot=1), "no option 'timeot'"),
         (lambda: Service("a").on("x")(lambda job: None), r"take \(job, context\)"),
         (lambda: post_job({"service": "a"}), "text as its type"),
+        (lambda: post_job({"service": "a\n", "type": "x"}), "white space around"),
         (lambda: post_job({"service": "a", "type": "x", "config": {"s": {1}}}), "The body"),
         (lambda: do_job({"service": "a", "type": "x"}, timeout="1"), "timeout must be"),
     ],

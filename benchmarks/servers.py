@@ -31,7 +31,9 @@ class Server(Process):
 
     def flush(self) -> int:
         """Returns the bytes that the data took. In one transaction, no buffer blurs that."""
-        steps = self.client.pipeline().info("memory").flushall().info("memory")
+        steps = self.client.pipeline().info("memory")
+        # Valkey would otherwise free the memory in the background.
+        steps.execute_command("FLUSHALL", "SYNC").info("memory")
         before, _, after = steps.execute()
         return int(before["used_memory"] - after["used_memory"])
 

@@ -97,6 +97,11 @@ def other_jobs(harness: Harness) -> Table:
     table = Table("Other sorts of job", {})
     if not harness.wants(JOBSITE.name):
         return table
+    # Several threads cannot turn a new SQLite file to WAL at once.
+    with Process(
+        [sys.executable, "-m", "jobsite", "migrate"], harness.variables(JOBSITE)
+    ) as migrate:
+        migrate.popen.wait()
     port, target = free_port(), harness.server().url.rpartition(":")[2]
     with Process([sys.executable, "-m", "benchmarks.drivers.distance", str(port), target]) as relay:
         relay.wait_until(lambda: "listening" in relay.output(), "listen")
@@ -116,6 +121,6 @@ def _measure(harness: Harness, workload: _Workload, url: str) -> dict[str, float
         start = time.perf_counter()
         worker.wait_until(lambda: alone.count("success", "failure") == total, "the end", 0.03)
         ran = total / (time.perf_counter() - start)
-    if (alone.count("failure") > 0) != (workload.make(0).template.task == fail.name):
-        raise worker.failure("had the wrong outcomes")
+        if (alone.count("failure") > 0) != (workload.make(0).template.task == fail.name):
+            raise worker.failure("had the wrong outcomes")
     return {"enqueued in bulk, per second": enqueued, "run, per second": ran}

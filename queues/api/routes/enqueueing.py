@@ -138,7 +138,9 @@ def _add(actor: Actor, jobs: list[NewJob], place: str, batch_key: str) -> Operat
 def _template(actor: Actor, spec: TaskSpec, job: NewJob) -> JobTemplate:
     with blaming("queue_name"):
         template = spec.template().using(queue_name=job.queue_name)
-    actor.require(queue=template.queue_name)
+    # The task's own queue too: a worker of both would run it wherever it was put.
+    for queue in (spec.queue_name, template.queue_name):
+        actor.require(queue=queue)
     when, policy = job.when(), bodies.policy_of(job)
     with blaming("depends_on"):
         template = template.using(

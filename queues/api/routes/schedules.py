@@ -104,6 +104,7 @@ def save_schedule(actor: Actor, name: str, body: NewSchedule) -> ScheduleDocumen
         name = check_schedule_name(name)
     with blaming("task"):
         spec = jobs.find_task(body.task)
+    actor.require(queue=spec.queue_name)
     with blaming("queue_name"):
         queue = spec.template().using(queue_name=body.queue_name).queue_name
     with blaming("args"):

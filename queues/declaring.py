@@ -136,7 +136,8 @@ class Task(Generic[P, R]):
 
 def _ids_of(jobs: Job | str | Iterable[Job | str]) -> list[str]:
     several = jobs if isinstance(jobs, Iterable) and not isinstance(jobs, str) else [jobs]
-    return [each.id if isinstance(each, Job) else each for each in several]
+    # A result of django.tasks has its job's id too.
+    return [each.id if hasattr(each, "id") else each for each in several]
 
 
 class TaskOptions(TypedDict, total=False):

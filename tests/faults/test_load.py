@@ -3,10 +3,13 @@
 import threading
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from queues import enqueue_many
 from queues.store import get_store, registry
 from tests.support import tasks
 from tests.support.holding import Holder, change, counts, find_all
+from tests.support.incident import signed_in
 from tests.support.tasks import noted
 from tests.support.waiting import eventually
 
@@ -82,3 +85,16 @@ def test_a_runner_that_leaks_is_replaced_and_no_job_pays(store, start_worker):
     assert len({job.wait(60) for job in jobs}) > 1
     assert {job.attempts for job in jobs} == {1}
     assert "over --max-memory" in worker.output
+
+
+@pytest.mark.django_db(transaction=True)
+def test_pages_stay_small_beside_many_running_jobs_and_large_payloads(store):
+    enqueue_many(tasks.echo.prepare(n) for n in range(5000))
+    for number in range(10):
+        Holder(store, f"worker-{number}/1").claim()
+    large = enqueue_many(tasks.echo.prepare("x" * 10**6) for _ in range(50))
+    assert counts(store) == {"running": 5000, "queued": 50}
+    operator = signed_in()
+    for path in ("/", "/jobs/", "/jobs/?q=state:running", "/workers/", f"/jobs/{large[0].id}/"):
+        page = operator.get(path)
+        assert (page.status_code, len(page.content) < 150_000) == (200, True), path

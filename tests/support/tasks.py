@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import time
+import urllib.request
 from pathlib import Path
 
 from queues import JobError, Snooze, task
@@ -272,3 +273,9 @@ async def block_in_thread(folder, how):
 @task
 def text_of(length):
     return "x" * length
+
+
+@task
+def fetch(url):
+    with urllib.request.urlopen(url) as response:
+        return response.status

@@ -1,5 +1,6 @@
 import os
 from datetime import timedelta
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from django.contrib.auth.models import User
@@ -217,3 +218,12 @@ def test_a_module_that_cannot_be_imported_stops_the_worker(
     assert worker.wait() == 1
     assert complaint in worker.output
     assert "supervisor.py" not in worker.output
+
+
+def test_a_runner_is_a_fresh_interpreter_and_its_jobs_can_use_http(store, start_worker):
+    worker = start_worker()
+    with HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        job = tasks.fetch.enqueue(f"http://127.0.0.1:{server.server_port}/")
+        server.handle_request()
+    assert job.wait(10) == 200
+    assert worker.children("-m queues.worker.runner") == [tasks.process_id.enqueue().wait(10)]

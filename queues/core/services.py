@@ -10,6 +10,7 @@ from queues.core import limits, names
 from queues.core.errors import InvalidInput
 
 Mode = Literal["run", "watch"]
+ConnectionState = Literal["connected", "failing", "connecting", "unattended"]
 
 # The ids of two sources: the built-in server, and the one that a `Service` was given.
 BUILT_IN, HOME = "built-in", "home"
@@ -102,6 +103,12 @@ class Connection(msgspec.Struct, frozen=True):
     info: ServiceInfo  # this and `holder` tell whether the report is a current one
     holder: str
     since: int = 0
+
+    def state_under(self, holder: str | None) -> ConnectionState:
+        """`holder` is the process that bridges the service now, if any does."""
+        if holder == self.holder:
+            return self.state
+        return "connecting" if holder else "unattended"
 
 
 def is_service_name(name: object) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from django.contrib.auth.models import Permission, User
 
 from queues.actions.tokens import SCOPES
+from tests.support.rest import keep_on_loopback
 
 R, E, W, OP, A = ({scope} for scope in SCOPES)
 SEEING = (R, OP)
@@ -23,6 +24,9 @@ OPEN_TO = {
     **dict.fromkeys(("pause_or_resume_notification", "test_notification"), (OP,)),
     **dict.fromkeys(("pause_or_resume_report", "run_report_now"), (OP,)),
     "save_schedule": (OP | E,),
+    **dict.fromkeys(("list_services", "list_watched_servers"), SEEING),
+    "only_watch_service": (OP,),
+    **dict.fromkeys(("add_server", "remove_server"), ()),
     **dict.fromkeys(("list_tokens", "create_token", "revoke_token"), ()),
     **dict.fromkeys(
         """list_jobs count_jobs export_jobs read_job list_dependencies read_action list_audit_trail
@@ -45,6 +49,7 @@ def operations(client, **values):
         for method, operation in methods.items():
             content = operation.get("requestBody", {}).get("content", {})
             body = content.get("application/json", {}).get("example")
+            keep_on_loopback(body)
             yield operation["operationId"], method, path.removeprefix("/api/v1"), body
 
 
@@ -102,6 +107,8 @@ def test_a_token_for_some_queues_meets_nothing_of_the_others(api, client_with):
     assert "payments" not in confined.get(f"{api.url}/metrics").text
     for method, path, body in [
         ("POST", "/jobs", {"task": "charge"}),
+        ("POST", "/jobs", {"task": "charge", "queue_name": "images"}),
+        ("PUT", "/schedules/new", {"task": "charge", "queue_name": "images", "every": 60}),
         ("POST", "/jobs", {"task": "resize", "queue_name": "payments"}),
         ("POST", "/jobs", {"task": "resize", "depends_on": [failed["id"]]}),
         ("POST", "/jobs/batch", {"jobs": [{"task": "resize"}, {"task": "charge"}]}),

@@ -8,6 +8,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from queues.core.limits import MIB
+from tests.support.rest import keep_on_loopback
 
 GOOD = {"task": "resize"}
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 5))
@@ -149,6 +150,7 @@ def test_generated_requests_meet_no_500_and_only_documented_answers(api, client_
         for part in (case.query, case.body):
             if isinstance(part, dict) and type(part.get("wait")) in (int, float, str):
                 part["wait"] = 0
+        keep_on_loopback(case.body)
         headers = {"Authorization": f"Bearer {admin.token}"}
         case.call_and_validate(base_url=admin.url, headers=headers, checks=judged_by)
 

@@ -1,7 +1,16 @@
 import httpx
 
+from tests.support.waiting import free_port
+
 # Made once, since it takes longer than most tests.
 _TLS = httpx.create_ssl_context()
+
+
+def keep_on_loopback(body):
+    """The server calls the addresses that it is given, so made-up ones go to a closed port here."""
+    for name in ("domain", "url"):
+        if isinstance(body, dict) and isinstance(body.get(name), str) and body[name]:
+            body[name] = f"http://127.0.0.1:{free_port()}"
 
 
 class Client(httpx.Client):

@@ -8,6 +8,7 @@ from queues.api.routes import (
     queues,
     reports,
     schedules,
+    services,
     tokens,
     workers,
     working,
@@ -27,5 +28,6 @@ ALL = [
         tokens,
         notifications,
         reports,
+        services,
     )
 ]

@@ -148,7 +148,7 @@ class _Servers:
             "key": source.encode().hex(),
             "domain": connection.domain
             or ("Built-in server" if source == BUILT_IN else "No server"),
-            "state": connection.state if is_current else "connecting" if holder else "unattended",
+            "state": connection.state_under(holder),
             "problem": self._masker.text(connection.problem) if is_current else "",
             "since": connection.since if is_current else None,
             "origin": origin,

@@ -7,7 +7,10 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-TASKS = "jobsite.demo.tasks"
+import django
+
+HAS_DJANGO_TASKS = django.VERSION >= (6,)
+TASKS = ["jobsite.demo.tasks", *(["jobsite.demo.django_tasks"] if HAS_DJANGO_TASKS else [])]
 # Low, so that the history has the figures of a busy week and still starts in seconds.
 _SUCCESSES_KEPT = 2000
 

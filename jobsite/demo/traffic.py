@@ -10,7 +10,7 @@ from datetime import timedelta
 
 from django.db import connections
 
-from jobsite.demo import oada, past, tasks
+from jobsite.demo import oada, past, sandbox, tasks
 from jobsite.demo.flows import EXPORTS, FLOWS, Flow, busyness, order
 from queues import StoreUnavailable, aenqueue_many, schedule, set_limits
 from queues.actions.actors import PERMISSIONS, Actor
@@ -35,6 +35,10 @@ async def open_shop() -> AsyncIterator[None]:
         (0.5, lambda: tasks.await_transfer.aenqueue(order_id=order())),
         (10, lambda: tasks.index_products.aenqueue(product_id=random.randrange(100, 999))),
     ]
+    if sandbox.HAS_DJANGO_TASKS:
+        from jobsite.demo.django_tasks import tell_of_restock
+
+        happenings.append((2, lambda: tell_of_restock.aenqueue(random.randrange(100, 999))))
     # Each once at the start, so that there is something of every sort to look at.
     for _, happen in happenings:
         await happen()

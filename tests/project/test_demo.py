@@ -1,6 +1,8 @@
 import signal
 from pathlib import Path
 
+import django
+
 from queues.core.query import JobQuery
 from queues.core.search import parse_search
 from queues.core.times import DAY
@@ -52,6 +54,8 @@ def test_the_demo_runs_a_shop_and_leaves_the_users_data_alone(
 
     up.expect(r"success +(payments|mail|images)\.")
     assert find_all(store, parse_search("task:publish_product"))[0].record.extra.waits
+    if django.VERSION >= (6,):
+        eventually(lambda: find_all(store, parse_search("task:tell_of_restock state:success")))
     up.signal(signal.SIGINT)
     assert up.wait() == 0
     assert "Traceback" not in up.output

@@ -65,7 +65,7 @@ class Command(JobsiteCommand):
                 # For the links in notifications, here and in the worker.
                 os.environ["JOBSITE_PUBLIC_URL"] = address
                 conf.use(None)
-            imports = [sandbox.TASKS] if demo else _with_local_tasks(options["imports"])
+            imports = sandbox.TASKS if demo else _with_local_tasks(options["imports"])
             worker_command = None if options["no_worker"] else _worker_command(imports)
             uvloop.run(_run(listener, second, link, store_command, worker_command, demo))
         fate = "The demo's data is thrown away" if demo else f"Its data is in {folder}"

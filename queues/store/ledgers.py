@@ -92,10 +92,15 @@ def keep_subscribed() -> Operation[None]:
     """Have the feeds keep what the rules ask for, and no more. Call it after changing a rule."""
     applied: object = ()
     # Until it holds still, or a process with older news could have the last word.
-    while (wanted := _subscription((yield from all_ledgers()))) != applied:
+    while True:
+        # In this order: a rule is stored before its subscription, so a subscription that was
+        # there before the rules were read as none is not that of a rule being added.
+        was_subscribed = any(each.name == SUBSCRIBER for each in (yield from feed.subscriptions()))
+        if (wanted := _subscription((yield from all_ledgers()))) == applied:
+            return
         if wanted:
             yield from registry.subscribe(wanted)
-        elif any(each.name == SUBSCRIBER for each in (yield from feed.subscriptions())):
+        elif was_subscribed:
             yield from registry.unsubscribe(SUBSCRIBER)
         applied = wanted
 

@@ -70,13 +70,15 @@ class Duties:
     async def _keep_retention(self) -> NoReturn:
         while True:
             with carrying_on("Retention"):
-                while await self._store.arun(retention.enforce_retention(self._store.settings)):
+                kept = await self._store.arun(retention.with_others_raises(self._store.settings))
+                while await self._store.arun(retention.enforce_retention(kept)):
                     pass
                 await self._store.arun(registry.forget_dead_workers())
             with carrying_on("Upkeep of Yerbie's queues"):
                 await self._store.arun(yerbie.keep_up(self._store.settings))
             with carrying_on("Retention of OADA's documents"):
-                await self._store.arun(sweep_documents(self._store.settings))
+                kept = await self._store.arun(retention.with_others_raises(self._store.settings))
+                await self._store.arun(sweep_documents(kept))
             await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))
 
 

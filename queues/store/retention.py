@@ -1,16 +1,44 @@
 """Removing the jobs that are no longer to be kept. Any number of processes may do so at once."""
 
+import msgspec
+
 from queues.conf import Settings
 from queues.core.query import JobQuery
 from queues.core.records import State
-from queues.core.times import SECOND
-from queues.store.calls import Operation
+from queues.core.times import DAY, SECOND
+from queues.store import registry
+from queues.store.calls import Operation, Shared, ask
 from queues.store.changing import expire_jobs
 from queues.store.health import read_health
 from queues.store.listing import find_jobs
 from queues.store.summaries import QueueSummary, summarize_queues
 
 _ROUND = 2000
+
+_RAISED = Shared("retention")
+_RAISABLE = (
+    *("keep_finished", "keep_finished_count", "keep_finished_at_least"),
+    *("keep_deleted", "keep_oada_changes"),
+)
+_RAISE_LASTS = 7 * DAY
+
+
+def with_others_raises(settings: Settings) -> Operation[Settings]:
+    """A process that was left at a default must not remove what another was told to keep."""
+    now, defaults = (yield from registry.now()), Settings()
+    fields = yield from ask(("HGETALL", _RAISED))
+    raised = dict(zip(map(bytes.decode, fields[::2]), fields[1::2], strict=True))
+    adopted = {}
+    for name in _RAISABLE:
+        own, default = getattr(settings, name), getattr(defaults, name)
+        if own > default:
+            # A store that is full refuses this, and retention is then needed all the more.
+            yield [("HSET", _RAISED, name, msgspec.json.encode((own, now)))]
+        elif own == default and name in raised:
+            value, since = msgspec.json.decode(raised[name])
+            if now - since < _RAISE_LASTS:
+                adopted[name] = value
+    return msgspec.structs.replace(settings, **adopted)
 
 
 def enforce_retention(settings: Settings) -> Operation[int]:

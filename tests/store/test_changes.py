@@ -132,3 +132,13 @@ def test_deleted_jobs_stay_until_their_time_is_up(store, configure):
     assert counts(store) == {"deleted": 1}
     enforce_retention(configure(keep_deleted=0))
     assert counts(store) == {}
+
+
+def test_a_process_with_default_retention_follows_one_that_keeps_more(store, configure):
+    def kept_by(process):
+        return process.run(retention.with_others_raises(process.settings)).keep_finished_count
+
+    assert kept_by(store) == 100_000
+    assert kept_by(configure(keep_finished_count=500_000)) == 500_000
+    assert kept_by(store) == 500_000
+    assert kept_by(configure(keep_finished_count=10)) == 10

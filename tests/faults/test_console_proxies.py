@@ -106,4 +106,5 @@ def test_a_page_catches_up_after_a_restart_of_the_web_process(store, behind):
     expect(page.locator("#stale")).to_be_hidden()
     expect(page.get_by_role("combobox")).to_have_value("half a thou")
     assert len(page.loads) == loads
-    forgive(page, "WebSocket", "htmx:ws:error", "502", "ERR_FAILED")
+    # The last is a poll that was under way when the server was killed.
+    forgive(page, "WebSocket", "htmx:ws:error", "502", "ERR_FAILED", "ERR_EMPTY_RESPONSE")

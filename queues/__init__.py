@@ -15,13 +15,13 @@ from queues.core.errors import (
     StoreUnavailable,
 )
 from queues.core.options import Backoff
-from queues.core.telling.destinations import Email, Slack, Webhook
-from queues.core.telling.messages import Notice, ReportFile, ReportRow
+from queues.core.reporting.destinations import Email, Slack, Webhook
+from queues.core.reporting.messages import Notice, ReportFile, ReportRow
 from queues.declaring import Task, task
 from queues.enqueueing import aenqueue_many, enqueue_many
 from queues.jobs import Job, aget_job, get_job
+from queues.reporting import notify, report
 from queues.scheduling import schedule, set_limits, unschedule
-from queues.telling import notify, report
 
 __all__ = [
     "Backoff",

@@ -16,7 +16,7 @@ from queues.store.enqueueing import enqueue, keys_for
 
 # Set while a notification or a report calls its function. To tell of the jobs which that
 # enqueues would call it again, without end.
-is_telling = ContextVar("is_telling", default=False)
+is_reporting = ContextVar("is_reporting", default=False)
 
 
 def enqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
@@ -29,7 +29,7 @@ async def aenqueue_many(jobs: Iterable[PreparedJob]) -> list[Job]:
 
 
 def submit(prepared: list[PreparedJob]) -> list[Job]:
-    if is_telling.get():
+    if is_reporting.get():
         prepared = _untold(prepared)
     keys = keys_for(prepared)
     jobs = now = list(map(Job, keys, prepared))
@@ -47,7 +47,7 @@ async def asubmit(prepared: list[PreparedJob]) -> list[Job]:
 
         # The transaction, if there is one, is only visible from that caller's thread.
         return await sync_to_async(submit)(prepared)
-    if is_telling.get():
+    if is_reporting.get():
         prepared = _untold(prepared)
     keys = keys_for(prepared)
     jobs = list(map(Job, keys, prepared))

@@ -5,7 +5,7 @@ import smtplib
 from datetime import timedelta
 from typing import Any
 
-from jobsite.demo import clients, oada, telling, world  # noqa: F401
+from jobsite.demo import clients, oada, reporting, world  # noqa: F401
 from queues import Backoff, BatchJob, Context, JobError, Snooze, task
 
 _VAT = {"DE": 0.19, "FR": 0.2, "IE": 0.23, "NL": 0.21}

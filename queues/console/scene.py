@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from queues.core.query import JobQuery
 from queues.core.records import State, StoredJob
+from queues.core.reporting.ledger import Ledger
 from queues.core.services import Connection
-from queues.core.telling.ledger import Ledger
 from queues.core.times import HOUR, MINUTE
 from queues.core.workers import WorkerInfo
 from queues.store import (

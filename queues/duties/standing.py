@@ -7,15 +7,15 @@ import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
+from queues.core.reporting.rules import Rule
 from queues.core.schedules import Schedule
 from queues.core.services import Declaration
-from queues.core.telling.rules import Rule
 from queues.duties.alarms import Alarms
 from queues.duties.bridging import Bridges
 from queues.duties.feeds import FeedConsumer
+from queues.duties.reporting.collecting import collector
+from queues.duties.reporting.dispatching import Dispatcher
 from queues.duties.scheduler import Scheduler
-from queues.duties.telling.hearing import listener
-from queues.duties.telling.teller import Teller
 from queues.duties.trouble import carrying_on
 from queues.store import Store, dependencies, get_store, layout, registry, retention, yerbie
 from queues.store.documents.retention import sweep_documents
@@ -39,8 +39,8 @@ class Duties:
         self._scheduler = Scheduler(store, declared)
         self._bridges = Bridges(store, services, worker)
         self._consumers = [FeedConsumer(store, layout.DEPENDANTS_FEED, self._tell_dependants)]
-        self._consumers.append(listener(store))
-        self._teller = Teller(store, rules)
+        self._consumers.append(collector(store))
+        self._dispatcher = Dispatcher(store, rules)
 
     async def keep(self) -> None:
         """Until cancelled."""
@@ -49,7 +49,7 @@ class Duties:
             group.create_task(self._keep_retention())
             group.create_task(self._scheduler.keep(alarms.for_event("schedules")))
             group.create_task(self._bridges.keep(*map(alarms.for_event, ("services", "feed"))))
-            group.create_task(self._teller.keep(alarms.for_event("rules")))
+            group.create_task(self._dispatcher.keep(alarms.for_event("rules")))
             for consumer in self._consumers:
                 group.create_task(consumer.keep(alarms.for_event("feed")))
             await alarms.listen()
@@ -62,7 +62,7 @@ class Duties:
         with carrying_on("Catching up with OADA services"):
             await self._bridges.catch_up()
         with carrying_on("Catching up with notifications and reports"):
-            await self._teller.catch_up()
+            await self._dispatcher.catch_up()
 
     async def _tell_dependants(self, queue: str, events: list[Event]) -> None:
         await self._store.arun(dependencies.handle_events(queue, events))

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from queues.core import ksuid, names
+from queues.core.reporting.destinations import Email
+from queues.core.reporting.messages import ReportFile, ReportRow
 from queues.core.services import Origin, Server, queue_of
-from queues.core.telling.destinations import Email
-from queues.core.telling.messages import ReportFile, ReportRow
 from queues.core.times import to_instant
 from queues.oada import mapping
 from queues.oada.errors import OadaError

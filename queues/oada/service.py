@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta, tzinfo
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
-from queues import declaring, telling
+from queues import declaring, reporting
 from queues.core.errors import InvalidInput
 from queues.core.options import Backoff, QueueLimits
+from queues.core.reporting.destinations import Email, Slack, Webhook
+from queues.core.reporting.messages import Notice, ReportFile
+from queues.core.reporting.rules import check_name
 from queues.core.search import term
 from queues.core.services import Declaration, Server, check_service_name, queue_of, task_of
-from queues.core.telling.destinations import Email, Slack, Webhook
-from queues.core.telling.messages import Notice, ReportFile
-from queues.core.telling.rules import check_name
 from queues.oada.handling import Handler, Servers
 from queues.oada.reporting import Abalonemail, Reporter, pointers_of
 from queues.oada.sharing import run_blocking
@@ -111,7 +111,7 @@ class Service:
         self._finish_reporters += 1
         name = f"{self.name[:70]} finish reporter {self._finish_reporters}"
         tasks = self._tasks_of(types)
-        telling.notify(
+        reporting.notify(
             name, to, on=on, queues=[self.queue_name], tasks=tasks, kinds=kinds, window=window
         )
 
@@ -130,7 +130,7 @@ class Service:
         """`queues.report`, for this service's jobs. Each row also goes to the job's tree."""
         reporter = Reporter(self.name, check_name(name), self._servers, to)
         terms = (term("task", task) for task in self._tasks_of(types))
-        telling.report(
+        reporting.report(
             f"{self.name} {name}",
             columns=pointers_of(columns),
             cron=cron,

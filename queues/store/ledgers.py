@@ -10,13 +10,13 @@ import msgspec
 from queues.core import names
 from queues.core.errors import InvalidInput
 from queues.core.records import FINISHED
-from queues.core.telling.ledger import RULES, Change, Ledger, Run
-from queues.core.telling.rules import Rule
+from queues.core.reporting.ledger import RULES, Change, Ledger, Run
+from queues.core.reporting.rules import Rule
 from queues.store import feed, layout, registry
 from queues.store.calls import Operation, Shared, ask, together
 from queues.store.client import Store
 
-SUBSCRIBER = "telling"
+SUBSCRIBER = "telling"  # as stores already have it
 
 _LEDGERS, _PARTS = Shared("rules"), Shared("rule-parts")
 # It belongs to no queue, so it has none of their scripts' libraries. When memory is full it has
@@ -105,7 +105,7 @@ def keep_subscribed() -> Operation[None]:
         applied = wanted
 
 
-def have_heard_all_before(instant: int) -> Operation[bool]:
+def has_collected_all_before(instant: int) -> Operation[bool]:
     queues = yield from registry.queue_names()
     unseen = yield from together(feed.unseen_since(queue, SUBSCRIBER) for queue in queues)
     return all(since is None or since >= instant for since in unseen)

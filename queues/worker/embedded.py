@@ -19,15 +19,15 @@ from queues import conf
 from queues.core.errors import JobsiteError
 from queues.core.workers import ANNOUNCE_EVERY, WorkerInfo, new_worker_id
 from queues.duties.standing import Duties
+from queues.reporting import declared as declared_rules
 from queues.store import get_store, health, registry, services
-from queues.telling import declared as declared_rules
 from queues.worker import capture, database, loading
 from queues.worker.board import Board, Gauge
 from queues.worker.leases import Leases
 from queues.worker.messages import Start
 from queues.worker.options import WorkerOptions
+from queues.worker.reporting import reporting
 from queues.worker.runner import Runner
-from queues.worker.telling import telling
 
 
 class EmbeddedWorker:
@@ -45,7 +45,7 @@ class EmbeddedWorker:
         self._declared = loading.services_served(options)
         rules = [each.rule for each in declared_rules.values()]
         self._duties = Duties(self._store, rules=rules, services=self._declared, worker=self._id)
-        self._telling = contextlib.ExitStack()
+        self._reporting = contextlib.ExitStack()
         self._serving: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
@@ -54,7 +54,7 @@ class EmbeddedWorker:
         _prepare_process()
         for declared in self._declared:
             await store.arun(services.declare(store.settings, declared, self._id))
-        await asyncio.to_thread(self._telling.enter_context, telling(store))
+        await asyncio.to_thread(self._reporting.enter_context, reporting(store))
         self._serving = asyncio.create_task(self._serve(), context=contextvars.Context())
         await self._catch_up()
 
@@ -88,7 +88,7 @@ class EmbeddedWorker:
             ]
             standing = list(map(group.create_task, duties))
             await self._runner.run()
-            await asyncio.to_thread(self._telling.close)
+            await asyncio.to_thread(self._reporting.close)
             await self._catch_up()
             for duty in standing:
                 duty.cancel()

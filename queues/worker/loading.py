@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from queues import conf, telling
+from queues import conf, reporting
 from queues.core import failures
 from queues.core.errors import ConfigurationError, StoreError
 from queues.core.options import TaskSpec
@@ -46,7 +46,7 @@ def start_child() -> tuple[Start, socket.socket]:
         sys.exit(1)
     capture.install(start.settings)
     schedules = {task.name: task.schedule for task in known_tasks.values() if task.schedule}
-    rules = [each.rule for each in telling.declared.values()]
+    rules = [each.rule for each in reporting.declared.values()]
     watched = sources.imported() if start.options.reload else {}
     ready = Ready(task_specs(), list(schedules.values()), served, rules, watched)
     connection.sendall(processes.frame(ready))

@@ -6,9 +6,9 @@ from queues.conf import Settings
 from queues.core.options import TaskSpec
 from queues.core.outcomes import Outcome
 from queues.core.records import Record
+from queues.core.reporting.rules import Rule
 from queues.core.schedules import Schedule
 from queues.core.services import Declaration
-from queues.core.telling.rules import Rule
 from queues.worker.attempts import StopReason
 from queues.worker.options import WorkerOptions
 

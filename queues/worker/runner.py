@@ -22,7 +22,7 @@ from queues.worker.coroutines import run_job_loop
 from queues.worker.deadlines import Deadlines
 from queues.worker.messages import Drain, Isolate, Start
 from queues.worker.pump import Pump
-from queues.worker.telling import telling
+from queues.worker.reporting import reporting
 from queues.worker.workload import Workload
 
 _TICK = 0.02
@@ -178,7 +178,7 @@ def main() -> None:
     start, connection = loading.start_child()
     # What is loaded by now lives for good, and the collector need not walk it again.
     gc.freeze()
-    with telling(get_store()):
+    with reporting(get_store()):
         run_job_loop(_serve(start, connection, board), start.options.concurrency)
 
 

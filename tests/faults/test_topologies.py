@@ -9,8 +9,8 @@ import time
 import pytest
 
 from queues import ConfigurationError, StoreUnavailable, enqueue_many, schedule
+from queues.core.reporting.rules import Report
 from queues.core.search import parse_search
-from queues.core.telling.rules import Report
 from queues.store import get_store, health, ledgers
 from tests.support import tasks
 from tests.support.holding import counts, find_all

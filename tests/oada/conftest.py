@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from queues import declaring, telling
+from queues import declaring, reporting
 from queues.core import ksuid
 from queues.core.services import Server
 from queues.store import services
@@ -14,9 +14,9 @@ from tests.oada.trees import Tree, duties
 def _forget_services():
     yield
     declaring.known_services.clear()
-    for key, each in list(telling.declared.items()):
+    for key, each in list(reporting.declared.items()):
         if any(queue.startswith("oada:") for queue in each.rule.query.queues):
-            del telling.declared[key]
+            del reporting.declared[key]
     for name in [name for name in declaring.known_tasks if name.startswith("oada:")]:
         del declaring.known_tasks[name]
 

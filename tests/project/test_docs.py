@@ -8,8 +8,8 @@ import sys
 import django
 import pytest
 
+from tests.reporting.servers import Endpoint
 from tests.support.programs import JOBSITE, ROOT, environment
-from tests.telling.servers import Endpoint
 
 RUNNABLE = [
     "README.md",

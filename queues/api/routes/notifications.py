@@ -6,16 +6,16 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from queues.actions import telling
+from queues.actions import reporting
 from queues.actions.actors import Actor
 from queues.api import bodies
 from queues.api.endpoints import Routes
 from queues.api.problems import blaming, invalid
 from queues.api.routes.schedules import Pausing
 from queues.core.records import State
-from queues.core.telling.destinations import Destination, Email
-from queues.core.telling.ledger import Ledger, Outbox, Status
-from queues.core.telling.rules import Notification, check_name
+from queues.core.reporting.destinations import Destination, Email
+from queues.core.reporting.ledger import Ledger, Outbox, Status
+from queues.core.reporting.rules import Notification, check_name
 from queues.core.times import to_datetime
 from queues.store import get_store, registry
 
@@ -65,12 +65,12 @@ class NotificationDocument(msgspec.Struct):
 
 @routes.get("/notifications", "view")
 def list_notifications(actor: Actor) -> bodies.Page[NotificationDocument]:
-    return bodies.Page(list(map(_document, telling.list_rules(actor, "notification"))), None)
+    return bodies.Page(list(map(_document, reporting.list_rules(actor, "notification"))), None)
 
 
 @routes.get("/notifications/{name}", "view")
 def read_notification(actor: Actor, name: str) -> NotificationDocument:
-    return _document(telling.find_rule(actor, "notification", name))
+    return _document(reporting.find_rule(actor, "notification", name))
 
 
 @routes.put(
@@ -91,26 +91,26 @@ def save_notification(actor: Actor, name: str, body: NewNotification) -> Notific
         with blaming("addresses"):
             to = Email(tuple(body.addresses))
     else:
-        to = telling.endpoint(actor, name, body.type, body.url, body.secret)
+        to = reporting.endpoint(actor, name, body.type, body.url, body.secret)
     rule = Notification.checked(name, to, body.on, body.queues, body.tasks, body.kinds, body.window)
-    return _document(telling.save_rule(actor, rule))
+    return _document(reporting.save_rule(actor, rule))
 
 
 @routes.patch("/notifications/{name}", "view", "manage_queues", example={"paused": True})
 def pause_or_resume_notification(actor: Actor, name: str, body: Pausing) -> NotificationDocument:
     """Jobs that end while it is paused are never told of."""
-    return _document(telling.set_paused(actor, "notification", name, body.paused))
+    return _document(reporting.set_paused(actor, "notification", name, body.paused))
 
 
 @routes.delete("/notifications/{name}", "administer")
 def delete_notification(actor: Actor, name: str) -> None:
-    telling.delete_rule(actor, "notification", name)
+    reporting.delete_rule(actor, "notification", name)
 
 
 @routes.post("/notifications/{name}/test", "view", "manage_queues", statuses=(202,))
 def test_notification(actor: Actor, name: str) -> NotificationDocument:
     """Send a test message. `delivery` shows how it went, a moment later."""
-    return _document(telling.send_test(actor, name))
+    return _document(reporting.send_test(actor, name))
 
 
 def delivery_of(outbox: Outbox) -> Delivery:

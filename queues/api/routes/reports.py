@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from ninja import Path
 
-from queues.actions import telling
+from queues.actions import reporting
 from queues.actions.actors import Actor
 from queues.api import bodies
 from queues.api.endpoints import Routes
@@ -16,10 +16,10 @@ from queues.api.problems import blaming
 from queues.api.routes.notifications import Delivery, delivery_of
 from queues.api.routes.schedules import Pausing
 from queues.core.recurrence import Recurrence, check_zone
-from queues.core.telling.columns import check_columns, check_kind_texts
-from queues.core.telling.destinations import Email
-from queues.core.telling.ledger import Ledger, Run, Status
-from queues.core.telling.rules import Report, check_filter, check_name
+from queues.core.reporting.columns import check_columns, check_kind_texts
+from queues.core.reporting.destinations import Email
+from queues.core.reporting.ledger import Ledger, Run, Status
+from queues.core.reporting.rules import Report, check_filter, check_name
 from queues.core.times import to_datetime
 from queues.store import get_store, registry
 
@@ -67,18 +67,18 @@ class ReportDocument(msgspec.Struct):
 
 @routes.get("/reports", "view")
 def list_reports(actor: Actor) -> bodies.Page[ReportDocument]:
-    found = telling.list_rules(actor, "report")
+    found = reporting.list_rules(actor, "report")
     return bodies.Page([_document(actor, each) for each in found], None)
 
 
 @routes.get("/reports/{name}", "view")
 def read_report(actor: Actor, name: str) -> ReportDocument:
-    return _document(actor, telling.find_rule(actor, "report", name))
+    return _document(actor, reporting.find_rule(actor, "report", name))
 
 
 @routes.put(
     "/reports/{name}",
-    *("view", *telling.TO_EDIT["report"]),
+    *("view", *reporting.TO_EDIT["report"]),
     example={"columns": {"Job": "/id", "Outcome": "/outcome"}, "cron": "@daily"},
 )
 def save_report(actor: Actor, name: str, body: NewReport) -> ReportDocument:
@@ -99,31 +99,31 @@ def save_report(actor: Actor, name: str, body: NewReport) -> ReportDocument:
         to = Email(tuple(body.addresses)) if body.addresses else None
     how = (body.filter, body.kind_texts, to, body.send_empty)
     report = Report.checked(name, body.columns, body.cron, body.timezone, *how)
-    return _document(actor, telling.save_rule(actor, report))
+    return _document(actor, reporting.save_rule(actor, report))
 
 
 @routes.patch("/reports/{name}", "view", "manage_queues", example={"paused": True})
 def pause_or_resume_report(actor: Actor, name: str, body: Pausing) -> ReportDocument:
     """While it is paused it gathers rows, and sends nothing."""
-    return _document(actor, telling.set_paused(actor, "report", name, body.paused))
+    return _document(actor, reporting.set_paused(actor, "report", name, body.paused))
 
 
-@routes.delete("/reports/{name}", *telling.TO_EDIT["report"])
+@routes.delete("/reports/{name}", *reporting.TO_EDIT["report"])
 def delete_report(actor: Actor, name: str) -> None:
     """Its runs go with it."""
-    telling.delete_rule(actor, "report", name)
+    reporting.delete_rule(actor, "report", name)
 
 
 @routes.post("/reports/{name}/runs", "view", "manage_queues", statuses=(202,))
 def run_report_now(actor: Actor, name: str) -> ReportDocument:
     """End the current run and send it, within a moment."""
-    return _document(actor, telling.run_report_now(actor, name))
+    return _document(actor, reporting.run_report_now(actor, name))
 
 
 @routes.get("/reports/{name}/runs/{number}", "view", "view_payloads", result=("text/csv",))
 def download_run(actor: Actor, name: str, number: Annotated[int, Path(ge=1)]) -> HttpResponse:
     """The current run has its rows so far."""
-    filename, content = telling.download_run(actor, name, number)
+    filename, content = reporting.download_run(actor, name, number)
     headers = {"Content-Disposition": content_disposition_header(True, filename)}
     return HttpResponse(content, "text/csv; charset=utf-8", headers=headers)
 
@@ -141,7 +141,7 @@ def _document(actor: Actor, ledger: Ledger) -> ReportDocument:
         report.columns,
         report.recurrence.cron,
         report.recurrence.timezone,
-        telling.filter_for(actor, report),
+        reporting.filter_for(actor, report),
         report.kind_texts,
         list(report.to.addresses) if isinstance(report.to, Email) else [],
         report.send_empty,

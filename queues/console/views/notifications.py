@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from queues.actions import telling
+from queues.actions import reporting
 from queues.actions.actors import Actor
 from queues.console import replies
 from queues.console.pages import Visit, page
@@ -12,8 +12,8 @@ from queues.console.regions import Parameters, region
 from queues.console.scene import Scene
 from queues.core.errors import InvalidInput
 from queues.core.records import FINISHED
-from queues.core.telling.destinations import Destination, Email
-from queues.core.telling.rules import Notification
+from queues.core.reporting.destinations import Destination, Email
+from queues.core.reporting.rules import Notification
 from queues.core.times import describe_duration
 
 _WINDOWS = (0, 10, 60, 300, 900, 3600)
@@ -28,7 +28,7 @@ def notifications(visit: Visit) -> HttpResponse:
 def notification_table(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, Any]:
     rows = [
         (each, each.status(scene.now), sum(tally.group.count for tally in each.tallies.values()))
-        for each in telling.list_rules(actor, "notification")
+        for each in reporting.list_rules(actor, "notification")
     ]
     return {"rows": rows, "has_links": bool(scene.store.settings.public_url)}
 
@@ -36,7 +36,7 @@ def notification_table(actor: Actor, scene: Scene, parameters: Parameters) -> di
 @page("administer")
 def ask_save(visit: Visit) -> HttpResponse:
     name = visit.text("name")
-    rule = telling.find_rule(visit.actor, "notification", name).rule if name else None
+    rule = reporting.find_rule(visit.actor, "notification", name).rule if name else None
     window = rule.window if isinstance(rule, Notification) else 60
     states = rule.query.states if rule else ("failure",)
     return visit.dialog(
@@ -57,7 +57,7 @@ def save(visit: Visit) -> HttpResponse:
     if visit.text("type") == "email":
         to = Email(visit.text("addresses"))
     else:
-        to = telling.endpoint(visit.actor, name, *map(visit.text, ("type", "url", "secret")))
+        to = reporting.endpoint(visit.actor, name, *map(visit.text, ("type", "url", "secret")))
     try:
         window = float(visit.text("window"))
     except ValueError:
@@ -65,11 +65,11 @@ def save(visit: Visit) -> HttpResponse:
     queues, tasks = (visit.text(each).replace(",", " ").split() for each in ("queues", "tasks"))
     on = visit.data.getlist("on")
     rule = Notification.checked(name, to, on, queues, tasks, visit.text("kinds"), window)
-    telling.save_rule(visit.actor, rule, is_new=is_new)
+    reporting.save_rule(visit.actor, rule, is_new=is_new)
     return replies.done(f"Saved {rule.name}.")
 
 
 @page(method="POST")
 def test(visit: Visit, name: str) -> HttpResponse:
-    telling.send_test(visit.actor, name)
+    reporting.send_test(visit.actor, name)
     return replies.done("A test message is on its way. The table shows how it went.")

@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-from queues.actions import telling
+from queues.actions import reporting
 from queues.actions.actors import Actor
 from queues.console import replies
 from queues.console.formats import cut
@@ -14,10 +14,10 @@ from queues.console.regions import Parameters, region
 from queues.console.scene import Scene
 from queues.console.templating import link
 from queues.core.errors import InvalidInput
-from queues.core.telling import runs
-from queues.core.telling.destinations import Email
-from queues.core.telling.ledger import Ledger
-from queues.core.telling.rules import Report
+from queues.core.reporting import runs
+from queues.core.reporting.destinations import Email
+from queues.core.reporting.ledger import Ledger
+from queues.core.reporting.rules import Report
 
 _PREVIEW_ROWS = 100
 _FIRST_COLUMNS = {"Job": "/id", "Task": "/task", "Finished": "/finished_at", "Outcome": "/outcome"}
@@ -30,20 +30,22 @@ def reports(visit: Visit) -> HttpResponse:
 
 @region("reports", every=0.5)
 def report_table(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, Any]:
-    return {"rows": [_describe(actor, scene, each) for each in telling.list_rules(actor, "report")]}
+    return {
+        "rows": [_describe(actor, scene, each) for each in reporting.list_rules(actor, "report")]
+    }
 
 
 @page()
 def report(visit: Visit, name: str) -> HttpResponse:
-    name = telling.find_rule(visit.actor, "report", name).rule.name
+    name = reporting.find_rule(visit.actor, "report", name).rule.name
     return visit.show("report", title=name, section="reports", name=name)
 
 
 @region("report", every=0.5)
 def report_state(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, Any]:
     try:
-        ledger = telling.find_rule(actor, "report", parameters.get("name", ""))
-    except telling.RuleNotFound as error:
+        ledger = reporting.find_rule(actor, "report", parameters.get("name", ""))
+    except reporting.RuleNotFound as error:
         return {"gone": error}
     kept = {"seconds": scene.store.settings.keep_reports, "runs": runs.RUNS_KEPT}
     return _describe(actor, scene, ledger) | {"kept": kept}
@@ -56,13 +58,13 @@ def _describe(actor: Actor, scene: Scene, ledger: Ledger) -> dict[str, Any]:
         "rule": ledger.rule,
         "status": ledger.status(scene.now),
         "columns": list(ledger.rule.columns.items()),
-        "filter": telling.filter_for(actor, ledger.rule),
+        "filter": reporting.filter_for(actor, ledger.rule),
     }
 
 
 @page("view_payloads")
 def preview(visit: Visit, name: str, number: int) -> HttpResponse:
-    ledger, run, rows = telling.preview_run(visit.actor, name, number, _PREVIEW_ROWS)
+    ledger, run, rows = reporting.preview_run(visit.actor, name, number, _PREVIEW_ROWS)
     cells = [["" if cell is None else cut(str(cell), 200) for cell in row] for row in rows]
     context: dict[str, Any] = {"name": ledger.rule.name, "run": run, "rows": cells}
     return visit.show("run", title=f"Run {number}", section="reports", **context)
@@ -70,15 +72,15 @@ def preview(visit: Visit, name: str, number: int) -> HttpResponse:
 
 @page("view_payloads")
 def download(visit: Visit, name: str, number: int) -> HttpResponse:
-    filename, content = telling.download_run(visit.actor, name, number)
+    filename, content = reporting.download_run(visit.actor, name, number)
     headers = {"Content-Disposition": content_disposition_header(True, filename)}
     return HttpResponse(content, "text/csv; charset=utf-8", headers=headers)
 
 
-@page(*telling.TO_EDIT["report"])
+@page(*reporting.TO_EDIT["report"])
 def ask_save(visit: Visit) -> HttpResponse:
     name = visit.text("name")
-    found = telling.find_rule(visit.actor, "report", name).rule if name else None
+    found = reporting.find_rule(visit.actor, "report", name).rule if name else None
     rule = found if isinstance(found, Report) else None
     return visit.dialog(
         "report",
@@ -90,7 +92,7 @@ def ask_save(visit: Visit) -> HttpResponse:
     )
 
 
-@page(*telling.TO_EDIT["report"], method="POST")
+@page(*reporting.TO_EDIT["report"], method="POST")
 def save(visit: Visit) -> HttpResponse:
     rule = Report.checked(
         visit.text("name"),
@@ -102,13 +104,13 @@ def save(visit: Visit) -> HttpResponse:
         Email(visit.text("addresses")) if visit.text("addresses") else None,
         bool(visit.text("send_empty")),
     )
-    telling.save_rule(visit.actor, rule, is_new=not visit.text("exists"))
+    reporting.save_rule(visit.actor, rule, is_new=not visit.text("exists"))
     return replies.go_to(link("report", rule.name))
 
 
 @page(method="POST")
 def run_now(visit: Visit, name: str) -> HttpResponse:
-    telling.run_report_now(visit.actor, name)
+    reporting.run_report_now(visit.actor, name)
     return replies.done("The current run ends now, and the next one starts here.")
 
 

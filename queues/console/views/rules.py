@@ -2,11 +2,11 @@
 
 from django.http import HttpResponse
 
-from queues.actions import telling
+from queues.actions import reporting
 from queues.console import replies
 from queues.console.pages import Visit, page
 from queues.console.templating import link
-from queues.core.telling.rules import Kind
+from queues.core.reporting.rules import Kind
 
 _LOSS = {
     "notification": "Messages that it has yet to deliver are dropped.",
@@ -16,19 +16,19 @@ _LOSS = {
 
 @page(method="POST")
 def pause(visit: Visit, kind: Kind, name: str) -> HttpResponse:
-    ledger = telling.set_paused(visit.actor, kind, name, not visit.request.GET.get("resume"))
+    ledger = reporting.set_paused(visit.actor, kind, name, not visit.request.GET.get("resume"))
     return replies.done(f"{'Paused' if ledger.paused else 'Resumed'} {ledger.rule.name}.")
 
 
 @page()
 def ask_delete(visit: Visit, kind: Kind, name: str) -> HttpResponse:
-    visit.actor.require(*telling.TO_EDIT[kind])
-    name = telling.find_rule(visit.actor, kind, name).rule.name
+    visit.actor.require(*reporting.TO_EDIT[kind])
+    name = reporting.find_rule(visit.actor, kind, name).rule.name
     url = link("delete-rule", kind, name)
     return visit.dialog("delete", kind=kind, name=name, loss=_LOSS[kind], url=url)
 
 
 @page(method="POST")
 def delete(visit: Visit, kind: Kind, name: str) -> HttpResponse:
-    telling.delete_rule(visit.actor, kind, name)
+    reporting.delete_rule(visit.actor, kind, name)
     return replies.go_to(link(f"{kind}s"))

@@ -12,11 +12,11 @@ from queues.core import limits, strict_json
 from queues.core.documents import Documenter
 from queues.core.failures import Error
 from queues.core.records import AttemptEnd, JobDetail, StoredJob
-from queues.core.telling import runs, tallies
-from queues.core.telling.columns import RowMaker
-from queues.core.telling.ledger import Change, Ledger
-from queues.core.telling.messages import Group, Notice, ReportRow, Rows
-from queues.core.telling.rules import Notification, Report
+from queues.core.reporting import runs, tallies
+from queues.core.reporting.columns import RowMaker
+from queues.core.reporting.ledger import Change, Ledger
+from queues.core.reporting.messages import Group, Notice, ReportRow, Rows
+from queues.core.reporting.rules import Notification, Report
 from queues.core.times import to_datetime
 from queues.duties.feeds import FeedConsumer
 from queues.store import Store, ledgers, reading, whole
@@ -27,30 +27,30 @@ _AT_ONCE = 200
 _LARGEST_JOB = 64 * limits.KIB
 
 
-def listener(store: Store) -> FeedConsumer:
-    return FeedConsumer(store, ledgers.SUBSCRIBER, lambda *news: store.arun(hear(store, *news)))
+def collector(store: Store) -> FeedConsumer:
+    return FeedConsumer(store, ledgers.SUBSCRIBER, lambda *news: store.arun(collect(store, *news)))
 
 
-def hear(store: Store, queue: str, events: list[Event]) -> Operation[None]:
-    listeners = [
+def collect(store: Store, queue: str, events: list[Event]) -> Operation[None]:
+    interested = [
         ledger
         for ledger in (yield from ledgers.all_ledgers())
         if ledger.rule.query.has_queue(queue)
     ]
-    is_cheap = not any(_reads_jobs(ledger) for ledger in listeners)
-    while events and listeners:
+    is_cheap = not any(_reads_jobs(ledger) for ledger in interested)
+    while events and interested:
         batch = events if is_cheap else events[:_AT_ONCE]
         wanted = [
             event
             for event in batch
-            if any(_reads_jobs(each) and _concerns(store, each, event) for each in listeners)
+            if any(_reads_jobs(each) and _concerns(store, each, event) for each in interested)
         ]
         keys = [event.key for event in wanted]
         found = (yield from whole.read_whole(queue, keys, logs=False)) if keys else []
         if len(found) < len(wanted):  # they are large
             batch = batch[: batch.index(wanted[len(found)])]
         jobs = {e.position: _as_it_ended(e, job) for e, job in zip(wanted, found, strict=False)}
-        for ledger in listeners:
+        for ledger in interested:
             if its_events := [event for event in batch if _concerns(store, ledger, event)]:
                 step = functools.partial(_take, store.settings, its_events, jobs)
                 yield from ledgers.change(store, ledger.rule.key, step)

@@ -12,9 +12,9 @@ from queues.core.errors import InvalidInput
 from queues.core.query import JobQuery
 from queues.core.records import FINISHED, State
 from queues.core.recurrence import Recurrence
+from queues.core.reporting.columns import check_columns, check_kind_texts
+from queues.core.reporting.destinations import Destination, Email, Function
 from queues.core.search import parse_search, parse_states
-from queues.core.telling.columns import check_columns, check_kind_texts
-from queues.core.telling.destinations import Destination, Email, Function
 from queues.core.times import check_seconds
 
 Kind = Literal["notification", "report"]

@@ -7,10 +7,10 @@ import time
 import pytest
 
 from queues import Email, Slack, Webhook, enqueue_many
-from queues.actions import telling
+from queues.actions import reporting
 from queues.core import failures
 from queues.core.masking import MASK
-from queues.core.telling.rules import Notification
+from queues.core.reporting.rules import Notification
 from queues.core.times import SECOND
 from queues.store import ledgers
 from tests.support.holding import Holder, counts
@@ -24,13 +24,13 @@ SECRET = "whsec_" + base64.b64encode(b"a key of some length").decode()
 def notify(admin, endpoint):
     def notify(to=None, name="alerts", **options):
         to = to or Webhook(endpoint.url, SECRET)
-        return telling.save_rule(admin, Notification.checked(name, to, **options))
+        return reporting.save_rule(admin, Notification.checked(name, to, **options))
 
     return notify
 
 
 def outbox(admin, name="alerts"):
-    return telling.find_rule(admin, "notification", name).outbox
+    return reporting.find_rule(admin, "notification", name).outbox
 
 
 def test_a_signed_webhook_hears_of_the_jobs_that_match(
@@ -157,7 +157,7 @@ def test_a_jobs_text_stays_text_in_slack_and_mail(
 
 def test_without_a_mail_server_it_says_so(notify, start_worker, admin):
     notify(Email("ops@example.com"))
-    telling.send_test(admin, "alerts")
+    reporting.send_test(admin, "alerts")
     start_worker()
     assert "JOBSITE_EMAIL_URL" in eventually(lambda: outbox(admin).problem)
 
@@ -196,7 +196,7 @@ def test_one_that_left_the_code_stops_and_leaves_no_subscriber(
 ):
     start_declaring(f"notify('alerts', Slack({endpoint.url!r}))").stop()
     with pytest.raises(ValueError, match="declared in code"):
-        telling.delete_rule(admin, "notification", "alerts")
+        reporting.delete_rule(admin, "notification", "alerts")
 
     def age(seconds):
         def step(change):

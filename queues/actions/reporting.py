@@ -11,12 +11,12 @@ from typing import Any
 from queues.actions.actors import Actor, Permission
 from queues.actions.audit import audited
 from queues.core.errors import InvalidInput, JobsiteError
+from queues.core.reporting import runs
+from queues.core.reporting.destinations import Destination, Slack, Webhook
+from queues.core.reporting.ledger import Change, Ledger, Run
+from queues.core.reporting.messages import Notice
+from queues.core.reporting.rules import Kind, Report, Rule, key_of
 from queues.core.spreadsheet import Cell
-from queues.core.telling import runs
-from queues.core.telling.destinations import Destination, Slack, Webhook
-from queues.core.telling.ledger import Change, Ledger, Run
-from queues.core.telling.messages import Notice
-from queues.core.telling.rules import Kind, Report, Rule, key_of
 from queues.store import get_store, ledgers
 
 TO_EDIT: dict[Kind, tuple[Permission, ...]] = {

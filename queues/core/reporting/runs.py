@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from queues.core import limits, strict_json
+from queues.core.reporting.ledger import Change, Ledger, Run
+from queues.core.reporting.messages import RunIsReady
+from queues.core.reporting.rules import Report
 from queues.core.spreadsheet import cell_of, csv_text
-from queues.core.telling.ledger import Change, Ledger, Run
-from queues.core.telling.messages import RunIsReady
-from queues.core.telling.rules import Report
 
 RUN_ROWS = 100_000
 RUN_BYTES = 10 * limits.MIB

@@ -7,13 +7,13 @@ from datetime import datetime
 import pytest
 
 from queues import Email, enqueue_many
-from queues.actions import telling
+from queues.actions import reporting
 from queues.core import failures
 from queues.core.masking import MASK
-from queues.core.telling import runs
-from queues.core.telling.rules import Report
+from queues.core.reporting import runs
+from queues.core.reporting.rules import Report
 from queues.core.times import to_datetime
-from queues.duties.telling.hearing import hear
+from queues.duties.reporting.collecting import collect
 from queues.store import feed, ledgers
 from tests.support.holding import Holder, change, counts
 from tests.support.tasks import echo, fail, noted
@@ -26,7 +26,7 @@ NEVER = "0 0 29 2 *"
 def define(admin):
     def define(columns=None, cron=NEVER, **options):
         report = Report.checked("Daily", columns or {"Id": "/id"}, cron, **options)
-        return telling.save_rule(admin, report)
+        return reporting.save_rule(admin, report)
 
     return define
 
@@ -40,7 +40,7 @@ def attached(message):
 
 
 def ledger(admin):
-    return telling.find_rule(admin, "report", "daily")
+    return reporting.find_rule(admin, "report", "daily")
 
 
 def events(store):
@@ -58,7 +58,7 @@ def test_a_run_is_mailed_with_failures_in_words_and_nothing_live(
         job.wait(10)
     fail.enqueue(kind="no-stock"), fail.enqueue()
     eventually(lambda: ledger(admin).gathering[0].rows == 4)
-    telling.run_report_now(admin, "daily")
+    reporting.run_report_now(admin, "daily")
     (message,) = eventually(lambda: mailbox.messages)
     heading, *rows = attached(message)
     assert (message["Subject"], heading) == (
@@ -71,7 +71,7 @@ def test_a_run_is_mailed_with_failures_in_words_and_nothing_live(
         ["'=1+1", "Success", ""],
         [f'{{"a/b":[0,"Zoë"],"token":"{MASK}"}}', "Success", "Zoë"],
     ]
-    assert rows_of(telling.download_run(admin, "daily", 1)[1]) == [heading, *rows]
+    assert rows_of(reporting.download_run(admin, "daily", 1)[1]) == [heading, *rows]
     eventually(lambda: ledger(admin).runs[0].delivery == "sent")
 
 
@@ -90,7 +90,7 @@ def test_each_job_is_in_one_run_whatever_dies_or_expires(
     eventually(lambda: counts(store) == {"failure": 600})
     found = []
     for run in ledger(admin).runs:
-        _, *rows = rows_of(telling.download_run(admin, "daily", run.number)[1])
+        _, *rows = rows_of(reporting.download_run(admin, "daily", run.number)[1])
         since, until = (to_datetime(at) for at in (run.since, run.until))
         assert all(since <= datetime.fromisoformat(row[1]) < until for row in rows)
         found += rows
@@ -102,13 +102,13 @@ def test_events_that_come_again_add_no_row(store, define, admin):
     define({"Id": "/id", "State": "/state", "Error": "/error/message"})
     first = echo.enqueue()
     Holder(store).fail_all()
-    store.run(hear(store, "default", events(store)))
+    store.run(collect(store, "default", events(store)))
     second, purged = echo.enqueue(), echo.enqueue()
     Holder(store).fail_all(failures.make_error("ValueError", "again"))
     change(store, "retry", second), change(store, "purge", purged)
     Holder(store).succeed_all()
-    store.run(hear(store, "default", events(store)))
-    assert telling.preview_run(admin, "daily", 1, 10)[2] == [
+    store.run(collect(store, "default", events(store)))
+    assert reporting.preview_run(admin, "daily", 1, 10)[2] == [
         [first.id, "failure", "it broke"],
         [second.id, "failure", "again"],
         [purged.id, "failure", ""],
@@ -121,9 +121,9 @@ def test_a_full_run_ends_early_and_no_row_is_lost(store, define, admin, monkeypa
     define({"N": "/args/0"}, filter="state:success task:echo")
     enqueue_many(echo.prepare(n) for n in range(400))
     Holder(store).succeed_all()
-    store.run(hear(store, "default", events(store)))
+    store.run(collect(store, "default", events(store)))
     assert [(run.rows, run.was_full) for run in ledger(admin).runs] == [(150, True)] * 2
-    rows = [row for n in (1, 2, 3) for row in telling.preview_run(admin, "daily", n, 999)[2]]
+    rows = [row for n in (1, 2, 3) for row in reporting.preview_run(admin, "daily", n, 999)[2]]
     assert sorted(rows) == [[n] for n in range(400)]
 
 
@@ -132,8 +132,8 @@ def test_rows_keep_their_columns_through_an_edit(store, define, admin):
         define(columns)
         echo.enqueue(7)
         Holder(store).succeed_all()
-        store.run(hear(store, "default", events(store)))
-    assert rows_of(telling.download_run(admin, "daily", 1)[1]) == [
+        store.run(collect(store, "default", events(store)))
+    assert rows_of(reporting.download_run(admin, "daily", 1)[1]) == [
         ["State", "New", "Old"],
         ["success", "", "7"],
         ["success", "7", ""],
@@ -155,13 +155,13 @@ def test_old_runs_and_deleted_reports_leave_nothing_behind(
     define()
     start_worker()
     echo.enqueue().wait(10)
-    telling.run_report_now(admin, "daily")
+    reporting.run_report_now(admin, "daily")
     eventually(lambda: ledger(admin).runs)
     eventually(lambda: not ledger(admin).runs)
     assert not redis_server.client.keys("*:rule-parts")
     echo.enqueue().wait(10)
     eventually(lambda: ledger(admin).gathering[0].rows)
-    telling.delete_rule(admin, "report", "daily")
+    reporting.delete_rule(admin, "report", "daily")
     assert not redis_server.client.keys("*:rule*") + redis_server.client.keys("*:subscriptions")
 
 

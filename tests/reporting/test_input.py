@@ -1,7 +1,7 @@
 import pytest
 
 from queues import Email, InvalidInput, Slack, Webhook
-from queues.core.telling.rules import Notification, Report
+from queues.core.reporting.rules import Notification, Report
 from tests.support.tasks import echo
 
 

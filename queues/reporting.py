@@ -8,10 +8,10 @@ from datetime import timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from queues.core.errors import InvalidInput
-from queues.core.telling.destinations import Email, Function, Slack, Webhook
-from queues.core.telling.ledger import Lane
-from queues.core.telling.messages import Notice, ReportFile, ReportRow
-from queues.core.telling.rules import Notification, Report, Rule
+from queues.core.reporting.destinations import Email, Function, Slack, Webhook
+from queues.core.reporting.ledger import Lane
+from queues.core.reporting.messages import Notice, ReportFile, ReportRow
+from queues.core.reporting.rules import Notification, Report, Rule
 
 
 class Declared(NamedTuple):

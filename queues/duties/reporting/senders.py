@@ -21,10 +21,10 @@ import httpx
 
 from queues.conf import django_is_configured
 from queues.core import failures, strict_json
-from queues.core.telling.destinations import Email, Slack, Webhook
-from queues.core.telling.ledger import Failure
-from queues.core.telling.messages import Notice, ReportFile
-from queues.enqueueing import is_telling
+from queues.core.reporting.destinations import Email, Slack, Webhook
+from queues.core.reporting.ledger import Failure
+from queues.core.reporting.messages import Notice, ReportFile
+from queues.enqueueing import is_reporting
 
 logger = logging.getLogger("queues")
 
@@ -64,7 +64,7 @@ async def mail(to: Email, message: Notice | ReportFile) -> Failure | None:
 
 
 async def call(function: Callable[[Any], object], argument: object) -> Failure | None:
-    token = is_telling.set(True)
+    token = is_reporting.set(True)
     try:
         async with asyncio.timeout(TIMEOUT):
             if inspect.iscoroutinefunction(function):
@@ -77,7 +77,7 @@ async def call(function: Callable[[Any], object], argument: object) -> Failure |
         logger.exception("The function of a notification or a report failed.")
         return Failure(f"The function raised {_line(error)}")
     finally:
-        is_telling.reset(token)
+        is_reporting.reset(token)
     return None
 
 
@@ -156,7 +156,7 @@ def _mail(to: Email, message: Notice | ReportFile) -> None:
     if isinstance(message, ReportFile):
         email.attach(message.filename, message.csv, "text/csv")
     # A mail backend may itself enqueue a job.
-    is_telling.set(True)
+    is_reporting.set(True)
     _with_fresh_connections(email.send)
 
 

@@ -10,10 +10,10 @@ from typing import Literal
 import msgspec
 
 from queues.core import limits, names, strict_json
+from queues.core.reporting.destinations import Destination
+from queues.core.reporting.messages import Group, Message
+from queues.core.reporting.rules import Report, Rule
 from queues.core.schedules import UNDECLARED_AFTER
-from queues.core.telling.destinations import Destination
-from queues.core.telling.messages import Group, Message
-from queues.core.telling.rules import Report, Rule
 from queues.core.times import DAY, MINUTE, SECOND
 
 RULES = 200

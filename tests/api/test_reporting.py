@@ -1,7 +1,7 @@
 import contextlib
 
+from tests.reporting.servers import Endpoint
 from tests.support.waiting import eventually
-from tests.telling.servers import Endpoint
 
 
 def test_an_endpoint_is_set_by_an_admin_and_never_shown(api, client_with):

@@ -10,8 +10,8 @@ import msgspec
 
 from queues.core.masking import Masker
 from queues.core.records import JobDetail, Record
-from queues.core.telling.ledger import Change, Ledger, Tally
-from queues.core.telling.messages import Group
+from queues.core.reporting.ledger import Change, Ledger, Tally
+from queues.core.reporting.messages import Group
 from queues.core.times import HOUR, SECOND, to_datetime
 
 GROUPS = 20

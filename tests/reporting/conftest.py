@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from queues.actions.actors import PERMISSIONS, Actor
-from tests.telling.servers import Endpoint, MailServer
+from tests.reporting.servers import Endpoint, MailServer
 
 
 @pytest.fixture

@@ -5,18 +5,18 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from queues.duties.telling.hearing import listener
-from queues.duties.telling.teller import Teller
+from queues.duties.reporting.collecting import collector
+from queues.duties.reporting.dispatching import Dispatcher
 from queues.duties.trouble import carrying_on
+from queues.reporting import declared
 from queues.store import Store, ledgers
-from queues.telling import declared
 
 # Less than the time that a runner has to exit.
 _LAST_CALLS = 2.0
 
 
 @contextlib.contextmanager
-def telling(store: Store) -> Iterator[None]:
+def reporting(store: Store) -> Iterator[None]:
     """The functions run on a loop of their own, so that none of them can hold up a job."""
     if declared:
         # The supervisor does so too, but perhaps not before the first job has ended.
@@ -34,14 +34,14 @@ def telling(store: Store) -> Iterator[None]:
 
 
 async def _keep(store: Store, ending: threading.Event) -> None:
-    from queues.duties.telling.senders import in_thread
+    from queues.duties.reporting.senders import in_thread
 
-    teller = Teller(store, functions_of=declared)
-    keeping = asyncio.create_task(teller.keep_alone())
+    dispatcher = Dispatcher(store, functions_of=declared)
+    keeping = asyncio.create_task(dispatcher.keep_alone())
     await in_thread(ending.wait)
-    consumer = listener(store)
+    consumer = collector(store)
     with carrying_on("Catching up with notifications and reports"):
         while not await consumer.catch_up():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
-        await teller.catch_up()
+        await dispatcher.catch_up()
     keeping.cancel()

@@ -10,13 +10,13 @@ from typing import Any, NoReturn
 import msgspec
 
 from queues.core.errors import InvalidInput
-from queues.core.telling import runs
-from queues.core.telling.destinations import Email, Slack, Webhook
-from queues.core.telling.ledger import Change, Failure, Lane, Ledger
-from queues.core.telling.messages import Message, Notice, ReportFile, Rows, RunIsReady
-from queues.core.telling.rules import Report
+from queues.core.reporting import runs
+from queues.core.reporting.destinations import Email, Slack, Webhook
+from queues.core.reporting.ledger import Change, Failure, Lane, Ledger
+from queues.core.reporting.messages import Message, Notice, ReportFile, Rows, RunIsReady
+from queues.core.reporting.rules import Report
 from queues.core.times import SECOND
-from queues.duties.telling import senders
+from queues.duties.reporting import senders
 from queues.duties.trouble import carrying_on, logger
 from queues.store import Store, ledgers
 
@@ -27,7 +27,7 @@ _TURN = 1.0
 _decode = msgspec.json.Decoder(Message).decode
 
 
-class Courier:
+class Delivery:
     def __init__(
         self, store: Store, key: str, lane: Lane, function: Callable[[Any], object] | None
     ) -> None:

@@ -7,20 +7,20 @@ from typing import Any, NoReturn
 
 from queues.conf import django_is_configured
 from queues.core import names
+from queues.core.reporting import runs, tallies
+from queues.core.reporting.destinations import Email, Function
+from queues.core.reporting.ledger import LANES, Change, Lane, Ledger
+from queues.core.reporting.messages import Notice
+from queues.core.reporting.rules import Notification, Report, Rule
 from queues.core.schedules import DECLARE_EVERY, FORGET_UNDECLARED_AFTER
-from queues.core.telling import runs, tallies
-from queues.core.telling.destinations import Email, Function
-from queues.core.telling.ledger import LANES, Change, Lane, Ledger
-from queues.core.telling.messages import Notice
-from queues.core.telling.rules import Notification, Report, Rule
 from queues.core.times import SECOND
 from queues.duties.alarms import Alarm, Alarms
-from queues.duties.telling.hearing import document_of
+from queues.duties.reporting.collecting import document_of
 from queues.duties.trouble import carrying_on
+from queues.reporting import Declared
 from queues.store import Store, ledgers, reading, registry
 from queues.store.calls import Operation
 from queues.store.layout import FOREVER
-from queues.telling import Declared
 
 _POLL_EVERY = 5.0
 _AFTER_ERROR = 0.5
@@ -29,7 +29,7 @@ _WORTH_WAITING = 0.5
 _WAIT_FOR_FEEDS = SECOND // 5
 
 
-class Teller:
+class Dispatcher:
     def __init__(
         self,
         store: Store,
@@ -38,7 +38,7 @@ class Teller:
     ) -> None:
         """With `functions_of`, this is a process that has the code, and it only calls that."""
         self._store, self._declared, self._functions_of = store, declared, functions_of
-        self._couriers: dict[tuple[str, Lane], asyncio.Task[None]] = {}
+        self._deliveries: dict[tuple[str, Lane], asyncio.Task[None]] = {}
         self._declare_at = 0.0
 
     async def keep(self, alarm: Alarm) -> NoReturn:
@@ -51,9 +51,9 @@ class Teller:
                 await asyncio.sleep(_BETWEEN_STEPS)
                 await alarm.wait(pause - _BETWEEN_STEPS)
         finally:
-            for courier in self._couriers.values():
-                courier.cancel()
-            await asyncio.gather(*self._couriers.values(), return_exceptions=True)
+            for delivery in self._deliveries.values():
+                delivery.cancel()
+            await asyncio.gather(*self._deliveries.values(), return_exceptions=True)
 
     async def keep_alone(self) -> NoReturn:
         """For a process that has no other duties."""
@@ -67,8 +67,8 @@ class Teller:
         """Deliver what is due now, for a process that is about to exit."""
         while True:
             pause = await self._step()
-            if self._couriers:
-                await asyncio.wait(self._couriers.values())
+            if self._deliveries:
+                await asyncio.wait(self._deliveries.values())
             elif pause <= _WORTH_WAITING:
                 await asyncio.sleep(_BETWEEN_STEPS)
             else:
@@ -110,7 +110,7 @@ class Teller:
             self._declare_at = 0  # declaring also ends a subscription that no rule needs
         elif isinstance(ledger.rule, Report):
             is_due = 0 < ledger.next_at <= now and not ledger.is_held(now)
-            if is_due and (yield from ledgers.have_heard_all_before(ledger.next_at)):
+            if is_due and (yield from ledgers.has_collected_all_before(ledger.next_at)):
                 runs.tick(change, ledger.rule)
             runs.forget_old(change, now - round(settings.keep_reports * SECOND))
         else:
@@ -125,9 +125,9 @@ class Teller:
             change.post(Notice(change.new_message_id(), notification.name, groups))
 
     def _send(self, ledger: Ledger, lane: Lane, now: int) -> int:
-        """Starts a courier if it is time. Returns when it will be."""
+        """Starts a delivery if it is time. Returns when it will be."""
         outbox, name = ledger.outbox_of(lane), (ledger.rule.key, lane)
-        if not outbox.waiting or name in self._couriers or ledger.is_held(now):
+        if not outbox.waiting or name in self._deliveries or ledger.is_held(now):
             return FOREVER
         own = (self._functions_of or {}).get(ledger.rule.key)
         function, to = own.functions.get(lane) if own else None, ledger.destination(lane)
@@ -138,17 +138,17 @@ class Teller:
             can_send &= django_is_configured() or not isinstance(to, Email)
         if not can_send or outbox.free_at > now:
             return outbox.free_at if can_send else FOREVER
-        self._couriers[name] = asyncio.create_task(self._deliver(*name, function))
+        self._deliveries[name] = asyncio.create_task(self._deliver(*name, function))
         return FOREVER
 
     async def _deliver(
         self, key: str, lane: Lane, function: Callable[[Any], object] | None
     ) -> None:
         # Here, since most processes never send anything and need not load what that takes.
-        from queues.duties.telling.courier import Courier
+        from queues.duties.reporting.delivering import Delivery
 
         try:
             with carrying_on(f"Delivering for the {key}"):
-                await Courier(self._store, key, lane, function).deliver()
+                await Delivery(self._store, key, lane, function).deliver()
         finally:
-            del self._couriers[key, lane]
+            del self._deliveries[key, lane]

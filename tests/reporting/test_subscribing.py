@@ -1,6 +1,6 @@
 import pytest
 
-from queues.core.telling.rules import Report
+from queues.core.reporting.rules import Report
 from queues.store import feed, ledgers
 from tests.support.holding import Holder
 from tests.support.tasks import echo

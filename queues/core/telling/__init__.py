@@ -1,1 +1,0 @@
-"""Notifications and reports, which together are called rules."""

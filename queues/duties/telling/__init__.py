@@ -1,1 +1,0 @@
-"""Notifications and reports: hearing of jobs, closing runs, and delivering."""

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
-from queues.actions.documents import JobDocument, Presenter, UpdateDocument
 from queues.actions.finding import pages, whole_jobs
+from queues.actions.job_documents import JobDocument, Presenter, UpdateDocument
 from queues.core import limits, strict_json
 from queues.core.query import JobQuery
 from queues.core.records import NO_EXTRA, Extra, StoredJob, WholeJob

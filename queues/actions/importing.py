@@ -10,8 +10,8 @@ import msgspec
 
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
-from queues.actions.documents import AttemptDocument, ErrorDocument
 from queues.actions.exporting import Backup, ExportedJob
+from queues.actions.job_documents import AttemptDocument, ErrorDocument
 from queues.conf import Settings
 from queues.core import limits, names, strict_json
 from queues.core.errors import InvalidInput

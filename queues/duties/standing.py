@@ -18,8 +18,8 @@ from queues.duties.reporting.dispatching import Dispatcher
 from queues.duties.scheduler import Scheduler
 from queues.duties.trouble import carrying_on
 from queues.store import Store, dependencies, get_store, layout, registry, retention, yerbie
-from queues.store.documents.retention import sweep_documents
 from queues.store.feed import Event
+from queues.store.resources.retention import sweep_resources
 
 _RETENTION_EVERY = 5.0
 
@@ -76,9 +76,9 @@ class Duties:
                 await self._store.arun(registry.forget_dead_workers())
             with carrying_on("Upkeep of Yerbie's queues"):
                 await self._store.arun(yerbie.keep_up(self._store.settings))
-            with carrying_on("Retention of OADA's documents"):
+            with carrying_on("Retention of OADA's resources"):
                 kept = await self._store.arun(retention.with_others_raises(self._store.settings))
-                await self._store.arun(sweep_documents(kept))
+                await self._store.arun(sweep_resources(kept))
             await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))
 
 

@@ -74,7 +74,7 @@ class Handler(NamedTuple):
 
 
 class Job:
-    """`fields` are the keys of its document that the protocol does not define."""
+    """`fields` are the keys of its resource that the protocol does not define."""
 
     def __init__(self, handler: Handler, config: Any, fields: dict[str, Any]) -> None:
         self.service = handler.service

@@ -22,41 +22,42 @@ STARTED = "started"
 LINK_IN_META = "to be linked in _meta"
 MALFORMED, UNKNOWN_TYPE = "malformed", "unknown-type"
 
-# What is left of a job's document is its arguments.
+# What is left of a job's resource is its arguments.
 _NO_ARGUMENTS = RESERVED | {"service", "type", "status", "result", "updates"}
 # Resources of the tree itself. Some of them hold tokens.
 _NO_JOB = re.compile(r"application/vnd\.oada\.(bookmarks|services?|service\.queues?)(\.1)?\+json")
 _encode_payload = PayloadEncoder("an OADA job", ANY_ARGUMENTS).encode
 
-Document = dict[str, Any]
+# What a resource holds, or what is written to one.
+Body = dict[str, Any]
 
 
-def is_final(document: object) -> bool:
-    return isinstance(document, dict) and document.get("status") in FINAL
+def is_final(body: object) -> bool:
+    return isinstance(body, dict) and body.get("status") in FINAL
 
 
-def is_part_of_tree(document: Document) -> bool:
-    if isinstance(document.get("type"), str):
-        return bool(_NO_JOB.fullmatch(str(document.get("_type")))) and "config" not in document
-    return bool(_NO_JOB.fullmatch(str(document.get("_type")))) or "token" in document
+def is_part_of_tree(body: Body) -> bool:
+    if isinstance(body.get("type"), str):
+        return bool(_NO_JOB.fullmatch(str(body.get("_type")))) and "config" not in body
+    return bool(_NO_JOB.fullmatch(str(body.get("_type")))) or "token" in body
 
 
-def fault_of(document: Document) -> str:
+def fault_of(body: Body) -> str:
     """Why it is not a job, or nothing if it is one."""
-    if not entries_of(document):
+    if not entries_of(body):
         return "The job is empty."
     for name in ("service", "type"):
-        if not (isinstance(document.get(name), str) and document[name]):
+        if not (isinstance(body.get(name), str) and body[name]):
             return f"The job needs a text as its {name}."
-    if not isinstance(document.get("config", {}), dict):
+    if not isinstance(body.get("config", {}), dict):
         return "The job's config has to be an object."
     return ""
 
 
-def payload_of(settings: Settings, document: Document) -> str:
+def payload_of(settings: Settings, body: Body) -> str:
     """Raises InvalidArguments if it is too large. Of what is no job, only a config is kept."""
-    left_out = document.keys() - {"config"} if fault_of(document) else _NO_ARGUMENTS
-    arguments = {key: value for key, value in document.items() if key not in left_out}
+    left_out = body.keys() - {"config"} if fault_of(body) else _NO_ARGUMENTS
+    arguments = {key: value for key, value in body.items() if key not in left_out}
     return _encode_payload((), arguments, settings.max_payload)
 
 
@@ -76,17 +77,17 @@ def error_of(result: object) -> Error:
     )
 
 
-def state_of(document: Document) -> State:
+def state_of(body: Body) -> State:
     """Of a job whose status is final."""
-    if document["status"] == "success":
+    if body["status"] == "success":
         return "success"
-    return "cancelled" if error_of(document.get("result")).kind == failures.CANCELLED else "failure"
+    return "cancelled" if error_of(body.get("result")).kind == failures.CANCELLED else "failure"
 
 
-def updates_of(document: Document, default_time: int) -> list[Update]:
+def updates_of(body: Body, default_time: int) -> list[Update]:
     """In order of time, each with the number of the start that it follows."""
     found = []
-    for key, update in entries_of(document.get("updates")).items():
+    for key, update in entries_of(body.get("updates")).items():
         if isinstance(update, dict):
             found.append((_instant(update.get("time")) or default_time, key, update))
     updates, attempt = [], 0
@@ -108,7 +109,7 @@ def log_of(updates: list[Update]) -> str:
     return b"".join(lines).decode()
 
 
-def outcome_of(job: JobDetail) -> tuple[Document, Filing]:
+def outcome_of(job: JobDetail) -> tuple[Body, Filing]:
     """What to write to the resource of a job that has ended or was deleted."""
     state, ended_at = job.record.extra.former_state or job.record.state, job.record.changed_at
     if state == "success":
@@ -118,12 +119,12 @@ def outcome_of(job: JobDetail) -> tuple[Document, Filing]:
     return failure_of(error or failures.make_error("Error", job.record.extra.error_line), ended_at)
 
 
-def failure_of(error: Error, at: int) -> tuple[Document, Filing]:
+def failure_of(error: Error, at: int) -> tuple[Body, Filing]:
     result = failure_result(error.type, error.message, error.kind, error.traceback)
     return {"result": result, "status": "failure"}, Filing("failure", error.kind or "", day_of(at))
 
 
-def untold_updates(job: WholeJob, origin: Origin) -> Iterator[tuple[str, Document]]:
+def untold_updates(job: WholeJob, origin: Origin) -> Iterator[tuple[str, Body]]:
     starts = {end.number: end.started_at for end in job.attempt_ends}
     starts[job.record.attempts] = job.record.started_at
     for number, at in starts.items():
@@ -134,7 +135,7 @@ def untold_updates(job: WholeJob, origin: Origin) -> Iterator[tuple[str, Documen
             yield _entry(job.key, update)
 
 
-def last_update(job: JobDetail, status: str) -> Document:
+def last_update(job: JobDetail, status: str) -> Body:
     return dict([_entry(job.key, Update(job.record.changed_at, "info", status, "Runner finished"))])
 
 
@@ -150,12 +151,12 @@ def day_of(instant: int) -> str:
     return to_datetime(instant).astimezone().date().isoformat()
 
 
-def _entry(job_key: str, update: Update) -> tuple[str, Document]:
+def _entry(job_key: str, update: Update) -> tuple[str, Body]:
     """Its key is the same each time, so that writing it again adds nothing."""
     seconds, microseconds = divmod(update.at, SECOND)
     digest = hashlib.blake2b(f"{job_key} {update.status}".encode(), digest_size=13).digest()
     time = update.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    entry: Document = {"status": update.status, "time": time}
+    entry: Body = {"status": update.status, "time": time}
     if update.data is not None:
         entry["meta"] = update.data
     if update.level != "info":
@@ -163,7 +164,7 @@ def _entry(job_key: str, update: Update) -> tuple[str, Document]:
     return ksuid.of(seconds, microseconds.to_bytes(3) + digest), entry
 
 
-def _rank(update: Document) -> int:
+def _rank(update: Body) -> int:
     return -1 if update.get("status") == STARTED else int(update.get("status") in FINAL)
 
 

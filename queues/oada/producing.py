@@ -13,7 +13,7 @@ from queues.core.times import check_seconds
 from queues.oada import mapping
 from queues.oada.client import Client
 from queues.oada.errors import OadaUnavailable
-from queues.oada.mapping import Document
+from queues.oada.mapping import Body
 from queues.oada.sharing import BlockingClient, run_blocking, shared_client
 from queues.oada.tree import JOB_TYPE, RESERVED, find_layout, segment
 
@@ -35,8 +35,8 @@ def post_job(job: Mapping[str, Any], **target: Unpack[Target]) -> str:
 
 def do_job(
     job: Mapping[str, Any], *, timeout: float | timedelta | None = None, **target: Unpack[Target]
-) -> Document:
-    """Post a job and return its document once it has succeeded, with its `result`.
+) -> Body:
+    """Post a job and return its resource once it has succeeded, with its `result`.
 
     Raises JobFailed, or TimeoutError, after which the job still runs. It outlasts an outage.
     """
@@ -49,42 +49,42 @@ async def apost_job(job: Mapping[str, Any], **target: Unpack[Target]) -> str:
 
 async def ado_job(
     job: Mapping[str, Any], *, timeout: float | timedelta | None = None, **target: Unpack[Target]
-) -> Document:
+) -> Body:
     client, key = _client(target), ksuid.new()
     seconds = None if timeout is None else check_seconds("timeout", timeout)
     try:
         async with asyncio.timeout(seconds):
-            document = await _finished(client, await post_under(client, key, job))
+            body = await _finished(client, await post_under(client, key, job))
     except TimeoutError:
         raise TimeoutError(f"The job resources/{key} has not ended in {seconds:g} s.") from None
-    if document["status"] == "failure":
-        raise JobFailed(f"resources/{key}", mapping.error_of(document.get("result")))
-    return document
+    if body["status"] == "failure":
+        raise JobFailed(f"resources/{key}", mapping.error_of(body.get("result")))
+    return body
 
 
 async def post_under(client: Client, key: str, job: Mapping[str, Any]) -> str:
     """Posting again under the same key adds no second job."""
-    document = dict(job) if isinstance(job, Mapping) else {}
-    if fault := mapping.fault_of(document):
+    body = dict(job) if isinstance(job, Mapping) else {}
+    if fault := mapping.fault_of(body):
         raise InvalidInput(f"{fault} Write it as {{'service': ..., 'type': ..., 'config': {{}}}}.")
-    if reserved := RESERVED & document.keys():
+    if reserved := RESERVED & body.keys():
         raise InvalidInput(f"A job cannot have the key {min(reserved)}: the server sets that.")
-    service = document["service"]
+    service = body["service"]
     if service != service.strip():
         raise InvalidInput(f"The service {service!r:.120} has white space around its name.")
     layout = await find_layout(client, segment(service), ensure=True)
-    await client.put(f"/resources/{key}", document, content_type=JOB_TYPE)
+    await client.put(f"/resources/{key}", body, content_type=JOB_TYPE)
     await client.put(layout.pending, {key: {"_id": f"resources/{key}"}})
     return f"resources/{key}"
 
 
-async def _finished(client: Client, job_id: str) -> Document:
+async def _finished(client: Client, job_id: str) -> Body:
     while True:
         try:
-            document: Document = await client.get(job_id)
-            if mapping.is_final(document):
-                return document
-            async with contextlib.aclosing(client.watch(job_id, document["_rev"])) as changes:
+            body: Body = await client.get(job_id)
+            if mapping.is_final(body):
+                return body
+            async with contextlib.aclosing(client.watch(job_id, body["_rev"])) as changes:
                 async for change in changes:
                     if any(mapping.is_final(entry.get("body")) for entry in change):
                         break

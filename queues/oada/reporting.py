@@ -34,7 +34,7 @@ class Abalonemail:
 
 
 def pointers_of(columns: Mapping[str, str]) -> Mapping[str, str]:
-    """As in @oada/jobs, they point into the job's document, or are `errorMappings`."""
+    """As in @oada/jobs, they point into the job's resource, or are `errorMappings`."""
 
     def pointer(given: Any) -> Any:
         text = given.strip() if isinstance(given, str) else ""

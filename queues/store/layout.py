@@ -15,10 +15,10 @@ QUEUE_KEYS = (
     *("uniques", "feed", "schedules"),
 )
 
-# The OADA server's documents are addressed as a queue of this name, which no real one can have.
-DOCUMENTS = ".oada"
-# In the order that documents/lua/base.lua names them.
-DOCUMENT_KEYS = (
+# The OADA server's resources are addressed as a queue of this name, which no real one can have.
+RESOURCES = ".oada"
+# In the order that resources/lua/base.lua names them.
+RESOURCE_KEYS = (
     *("heads", "cells", "order", "links", "history", "control"),
     *("loose", "changed", "buried", "filed", "trash"),
 )
@@ -71,8 +71,8 @@ ALL_TIME_SERIES = Series(7 * 10**9, 10**9, True, 1)
 
 
 def queue_keys(prefix: str, queue: str) -> list[str]:
-    if queue == DOCUMENTS:
-        return [f"{prefix}:{{{queue}}}:{name}" for name in DOCUMENT_KEYS]
+    if queue == RESOURCES:
+        return [f"{prefix}:{{{queue}}}:{name}" for name in RESOURCE_KEYS]
     # Yerbie's tokens are unique across its queues, so those must share a Cluster slot.
     tag = names.YERBIE if queue.startswith(names.YERBIE) else queue
     shared, own = f"{prefix}:{{{tag}}}", f"{prefix}:{{{tag}}}{queue[len(tag) :]}"

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from queues import get_job, urls
 from queues.actions.actors import Actor
-from queues.actions.documents import Presenter
+from queues.actions.job_documents import Presenter
 from queues.core.failures import make_error
 from queues.store import layout, reading
 from tests.support.holding import Holder, change, counts

@@ -9,10 +9,10 @@ import pytest
 
 from queues.actions.actors import Actor
 from queues.oada.server.access import viewer_for
-from queues.oada.server.documents import Documents, prepare
 from queues.oada.server.local import LocalServer
 from queues.oada.server.messages import Refused
-from queues.store.documents.retention import sweep_documents
+from queues.oada.server.resources import Resources, prepare
+from queues.store.resources.retention import sweep_resources
 
 SERVICES = [f"/bookmarks/services/{name}" for name in "ab"]
 RESOURCES = [f"/resources/r{n}" for n in range(6)]
@@ -45,13 +45,13 @@ async def actor_named(name):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_nobody_else_reads_or_changes_an_entry(store, configure, seed):
-    chance, documents, local = random.Random(seed), Documents(store), LocalServer(store)
+    chance, resources, local = random.Random(seed), Resources(store), LocalServer(store)
 
     async def ask(name, method, path, data=None):
         viewer = await viewer_for(actor_named, name)
         request = prepare(method, path, data, {"content-type": "application/json"}, viewer)
         try:
-            reply = await documents.finish(request, (await documents.start(request))[0])
+            reply = await resources.finish(request, (await resources.start(request))[0])
         except Refused as refusal:
             reply = refusal.reply
         assert reply.status < 500, reply
@@ -76,6 +76,6 @@ def test_nobody_else_reads_or_changes_an_entry(store, configure, seed):
                 change, _ = await ask("worker", "get", f"{where}/_meta/_changes/{rev or 1}")
                 assert "hush" not in json.dumps([json.loads(text), json.loads(change)])
         none_kept = configure(keep_finished=0, keep_finished_at_least=0, keep_oada_changes=0)
-        await store.arun(sweep_documents(none_kept.settings))
+        await store.arun(sweep_resources(none_kept.settings))
 
     asyncio.run(scenario())

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from queues.oada.server.local import LocalServer, Refused
-from queues.store.documents.retention import sweep_documents
+from queues.store.resources.retention import sweep_resources
 from tests.support.topologies import Cluster
 
 JOBS = "/bookmarks/services/mail/jobs"
@@ -69,7 +69,7 @@ def test_a_job_goes_from_pending_to_its_day(store):
     asyncio.run(scenario(LocalServer(store)))
 
 
-def test_large_and_deep_documents_come_back_in_their_order(store):
+def test_large_and_deep_resources_come_back_in_their_order(store):
     deep = {"end": [{}]}
     for _ in range(90):
         deep = {"in": deep}
@@ -96,4 +96,4 @@ def test_it_runs_on_a_cluster(tmp_path_factory, configure):
     with contextlib.closing(Cluster(lambda: tmp_path_factory.mktemp("node"))) as cluster:
         store = configure(redis_url=cluster.url)
         asyncio.run(asyncio.wait_for(scenario(LocalServer(store)), 20))
-        store.run(sweep_documents(store.settings))
+        store.run(sweep_resources(store.settings))

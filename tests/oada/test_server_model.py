@@ -8,7 +8,7 @@ import random
 import pytest
 
 from queues.oada.server.local import LocalServer
-from queues.store.documents.retention import sweep_documents
+from queues.store.resources.retention import sweep_resources
 
 RESOURCES = ("r0", "r1", "r2", "r3")
 KEYS = ("a", "b", "c", "é x")
@@ -161,11 +161,11 @@ def test_the_store_agrees_with_the_model(store, configure, seed):
         await server.request_many([("PUT", f"/resources/{key}", {}) for key in RESOURCES])
         await write(15)
         earlier = copy.deepcopy(model)
-        await store.arun(sweep_documents(store.settings))
+        await store.arun(sweep_resources(store.settings))
         await write(15)
         for key in RESOURCES:
             assert await follow(server, key, {}, 0, model.revs[key]) == model.bodies[key]
-        await store.arun(sweep_documents(configure(keep_oada_changes=0).settings))
+        await store.arun(sweep_resources(configure(keep_oada_changes=0).settings))
         for key in RESOURCES:
             last = await server.request("GET", f"/resources/{key}/_meta/_changes/{model.revs[key]}")
             assert last.status == 404

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from queues.oada.server.local import LocalServer
-from queues.store.documents.retention import sweep_documents
+from queues.store.resources.retention import sweep_resources
 
 JOBS = "/bookmarks/services/mail/jobs"
 SUCCESS, FAILURE = (f"{JOBS}/{name}/day-index/2026-01-02" for name in ("success", "failure"))
@@ -20,7 +20,7 @@ def sweep(store, configure):
     def sweep(**settings):
         # What one sweep lets go of, the next one finds.
         for _ in range(8):
-            store.run(sweep_documents(configure(**settings).settings))
+            store.run(sweep_resources(configure(**settings).settings))
 
     return sweep
 

@@ -10,7 +10,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from queues.actions.actors import Actor
-from queues.actions.documents import JobDocument, Presenter
+from queues.actions.job_documents import JobDocument, Presenter
 from queues.actions.jobs import encoder_for, task_named
 from queues.api import bodies
 from queues.api.endpoints import IdempotencyKey, Routes, json_response

@@ -9,10 +9,10 @@ from ninja import Query
 
 from queues.actions import bulk, jobs
 from queues.actions.actors import Actor
-from queues.actions.documents import JobDocument, Presenter, UpdateDocument
 from queues.actions.downloads import download
 from queues.actions.exporting import Export, Format
 from queues.actions.finding import whole_jobs
+from queues.actions.job_documents import JobDocument, Presenter, UpdateDocument
 from queues.api import bodies
 from queues.api.bodies import Page
 from queues.api.endpoints import Cursor, PageSize, Routes, Search

@@ -9,8 +9,8 @@ from ninja import Query
 
 from queues.actions import queues
 from queues.actions.actors import Actor
-from queues.actions.documents import ErrorDocument, Presenter
 from queues.actions.finding import whole_jobs
+from queues.actions.job_documents import ErrorDocument, Presenter
 from queues.actions.queue_documents import QueueDocument, queue_document
 from queues.api import bodies
 from queues.api.bodies import Page

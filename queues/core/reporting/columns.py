@@ -8,9 +8,9 @@ import msgspec
 from jsonpointer import JsonPointer, JsonPointerException
 
 from queues.core import names, strict_json
-from queues.core.documents import Documenter, JobDocument
 from queues.core.errors import InvalidInput
 from queues.core.failures import CANCELLED_ERROR
+from queues.core.job_documents import Documenter, JobDocument
 from queues.core.masking import Masker
 from queues.core.records import JobDetail
 from queues.core.services import failure_result, type_of

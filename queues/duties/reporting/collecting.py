@@ -9,8 +9,8 @@ import msgspec
 
 from queues.conf import Settings
 from queues.core import limits, strict_json
-from queues.core.documents import Documenter
 from queues.core.failures import Error
+from queues.core.job_documents import Documenter
 from queues.core.records import AttemptEnd, JobDetail, StoredJob
 from queues.core.reporting import runs, tallies
 from queues.core.reporting.columns import RowMaker

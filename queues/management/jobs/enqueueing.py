@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from queues.actions.actors import Actor
-from queues.actions.documents import Presenter
+from queues.actions.job_documents import Presenter
 from queues.actions.jobs import UnknownTask, enqueue_jobs, find_task, prepare_job
 from queues.core.errors import InvalidInput
 from queues.core.options import TaskSpec

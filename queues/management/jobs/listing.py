@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from queues.actions.actors import Actor
-from queues.actions.documents import Presenter
 from queues.actions.finding import whole_jobs
+from queues.actions.job_documents import Presenter
 from queues.actions.queue_documents import queue_document
 from queues.core import names, strict_json
 from queues.core.errors import InvalidInput

@@ -10,7 +10,7 @@ from django.core.management.base import CommandError
 from django.utils import timezone
 
 from queues.actions.actors import Actor
-from queues.actions.documents import JobDocument, Presenter, UpdateDocument
+from queues.actions.job_documents import JobDocument, Presenter, UpdateDocument
 from queues.core import names, strict_json
 from queues.core.errors import JobNotFound
 from queues.core.records import FINISHED, JobDetail

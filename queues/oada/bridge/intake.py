@@ -1,6 +1,6 @@
 """Bringing jobs in line with the links in `pending`.
 
-What happens to a link depends only on its job and its document as they are now, so it does no
+What happens to a link depends only on its job and its resource as they are now, so it does no
 harm to hear of one twice, late or out of order.
 """
 
@@ -18,7 +18,7 @@ from queues.oada.bridge.source import Link, Source
 from queues.oada.bridge.writing import Writer
 from queues.oada.client import location_of, revision_of
 from queues.oada.errors import refusal
-from queues.oada.mapping import Document
+from queues.oada.mapping import Body
 from queues.oada.server.messages import Reply
 from queues.oada.tree import JOB_TYPE, entries_of
 from queues.store import linked, registry, services
@@ -56,7 +56,7 @@ class Intake:
         source = self._source
         keys = list(itertools.islice(source.unexamined, BATCH))
         links = [source.unexamined.pop(key) for key in keys]
-        # The records first: if one says that its outcome is written, the document then shows it.
+        # The records first: if one says that its outcome is written, the resource then shows it.
         records = await self._store.arun(linked.read_records(source.queue, keys))
         to_write, to_read = await self._sort(links, records)
         replies = await source.client.request_many([("get", f"/{k.resource}") for k in to_read])
@@ -85,7 +85,7 @@ class Intake:
     async def _sort(
         self, links: list[Link], records: dict[str, Record]
     ) -> tuple[list[str], list[Link]]:
-        """The jobs that have news for the tree, and the links whose documents matter."""
+        """The jobs that have news for the tree, and the links whose resources matter."""
         source, to_write, to_read, orphans = self._source, [], [], {}
         for link in links:
             record = records.get(link.job_key)
@@ -109,20 +109,20 @@ class Intake:
     async def _run(
         self, link: Link, reply: Reply, record: Record | None, now: int, to_write: list[str]
     ) -> Linked | None:
-        source, document = self._source, _document(reply)
+        source, body = self._source, _body_of(reply)
         origin = record.extra.origin if record else None
         filing = origin.filing if origin else None
-        if self._is_no_job(link, document):
+        if self._is_no_job(link, body):
             return None
-        if mapping.is_final(document) or (filing and filing.refused):
+        if mapping.is_final(body) or (filing and filing.refused):
             # It is not run, only filed.
             to_write.append(link.job_key)
-            is_known = filing and (filing.refused or filing.status == document["status"])
-            return None if is_known else mirror(source, link, document, record, now)
+            is_known = filing and (filing.refused or filing.status == body["status"])
+            return None if is_known else mirror(source, link, body, record, now)
         skip_at = source.info.skip_at
         if skip_at and origin and origin.skipped_at == skip_at:
             return None
-        entry = entry_for(source, link, document, record)
+        entry = entry_for(source, link, body, record)
         if link.job_key in self.backlog and not filing:
             self.backlog.discard(link.job_key)
             entry.origin = replace(entry.origin, watched=True, skipped_at=skip_at)
@@ -148,8 +148,8 @@ class Intake:
 
     async def _refuse(self, link: Link, reply: Reply, entry: Linked) -> failures.Error | None:
         """Why the job cannot be run."""
-        document, name = _document(reply), self._source.info.name
-        fault = link.fault or mapping.fault_of(document)
+        body, name = _body_of(reply), self._source.info.name
+        fault = link.fault or mapping.fault_of(body)
         if not link.fault and reply.status != 200:
             fault = f"The job {link.resource} cannot be read: the server answers {reply.status}."
         if fault:
@@ -160,9 +160,9 @@ class Intake:
             return failures.make_error("BadPayload", message, failures.BAD_PAYLOAD)
         if self._types is None:
             self._types = await self._store.arun(services.known_types(name))
-        if document["type"] not in self._types:
+        if body["type"] not in self._types:
             known = ", ".join(sorted(self._types)) or "none"
-            message = f"The service {name} has no type {document['type']!r:.200}. It has {known}."
+            message = f"The service {name} has no type {body['type']!r:.200}. It has {known}."
             return failures.make_error("UnknownType", message, mapping.UNKNOWN_TYPE)
         return None
 
@@ -172,16 +172,16 @@ class Intake:
             self._unready[link.job_key] = link
         return is_early
 
-    def _is_no_job(self, link: Link, document: Document) -> bool:
+    def _is_no_job(self, link: Link, body: Body) -> bool:
         """Such a resource is neither copied nor written to."""
         source, slot = self._source, (link.is_old, link.key)
         if link.is_old and not source.layout.is_old:
             # Beside the current layout's lists, `jobs` may link to anything.
-            if mapping.fault_of(document) or document["service"] != source.info.name:
-                if entries_of(document) or not self._may_fill(link):
+            if mapping.fault_of(body) or body["service"] != source.info.name:
+                if entries_of(body) or not self._may_fill(link):
                     del source.pending[slot]
                 return True
-        elif mapping.is_part_of_tree(document):
+        elif mapping.is_part_of_tree(body):
             fault = "The entry links to a part of the tree, not to a job."
             other = source.stand_in(link.key, {"link": link.resource}, link.is_old, fault)
             source.pending[slot] = source.unexamined[other.job_key] = other
@@ -189,15 +189,15 @@ class Intake:
         return False
 
     def _watch(self, link: Link, reply: Reply, record: Record | None, now: int) -> Linked | None:
-        document, revision = _document(reply), revision_of(reply)
+        body, revision = _body_of(reply), revision_of(reply)
         if record and self._revisions.get(link.job_key) == revision:
             return None
-        if self._is_no_job(link, document):
+        if self._is_no_job(link, body):
             return None
         self._revisions[link.job_key], self.changed_at = revision, time.monotonic()
-        if record and mapping.is_final(document) and not _shows(record, document):
+        if record and mapping.is_final(body) and not _shows(record, body):
             return None
-        entry = mirror(self._source, link, document, record, now)
+        entry = mirror(self._source, link, body, record, now)
         self._running.pop(link.job_key, None)
         if entry.state == "running":
             self._running[link.job_key] = link
@@ -206,14 +206,14 @@ class Intake:
     async def _after_unlinking(
         self, link: Link, reply: Reply, record: Record | None, now: int
     ) -> Linked | None:
-        source, document = self._source, _document(reply)
+        source, body = self._source, _body_of(reply)
         for known in (self._revisions, self._running, self._unready_since):
             known.pop(link.job_key, None)
         self.changed_at = time.monotonic()
-        if mapping.is_final(document):
-            if mapping.is_part_of_tree(document) or (record and not _shows(record, document)):
+        if mapping.is_final(body):
+            if mapping.is_part_of_tree(body) or (record and not _shows(record, body)):
                 return None
-            return mirror(source, link, document, record, now)
+            return mirror(source, link, body, record, now)
         origin = record.extra.origin if record else None
         if not (record and origin) or origin.filing:
             return None
@@ -227,12 +227,12 @@ class Intake:
         )
 
 
-def _document(reply: Reply) -> Document:
+def _body_of(reply: Reply) -> Body:
     return reply.data if reply.status == 200 and isinstance(reply.data, dict) else {}
 
 
-def _shows(record: Record, document: Document) -> bool:
+def _shows(record: Record, body: Body) -> bool:
     """Whether the job is to show this outcome: not if it is deleted, or has it of its own run."""
     origin = record.extra.origin
     filing = origin.filing if origin and not origin.watched else None
-    return record.state != "deleted" and not (filing and filing.status == document["status"])
+    return record.state != "deleted" and not (filing and filing.status == body["status"])

@@ -75,7 +75,7 @@ async def _copy(source: Source, links: list[Link], status: str, day: str) -> Non
     for link, reply in zip(wanted, replies, strict=True):
         if reply.status == 200 and isinstance(reply.data, dict):
             # A job that was retried stays in its first list too, and its status tells which holds.
-            document = {"status": status, **reply.data}
-            if document["status"] == status and not mapping.is_part_of_tree(document):
-                entries.append(mirror(source, link, document, records.get(link.job_key), now, day))
+            body = {"status": status, **reply.data}
+            if body["status"] == status and not mapping.is_part_of_tree(body):
+                entries.append(mirror(source, link, body, records.get(link.job_key), now, day))
     await store.arun(linked.put_linked(store.settings, source.queue, entries))

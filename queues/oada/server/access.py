@@ -9,8 +9,8 @@ from queues.core import names
 from queues.core.masking import Masker
 from queues.oada.server.hiding import Viewer
 from queues.oada.server.messages import Refused
-from queues.store.documents.asking import Rights
-from queues.store.documents.questions import quoted
+from queues.store.resources.asking import Rights
+from queues.store.resources.questions import quoted
 
 if TYPE_CHECKING:
     from queues.actions.actors import Actor

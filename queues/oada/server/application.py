@@ -9,7 +9,6 @@ import msgspec
 
 from queues.core import strict_json
 from queues.oada.server.access import Authenticate, viewer_for
-from queues.oada.server.documents import METHODS, Documents, prepare, unknown_method
 from queues.oada.server.messages import (
     LARGEST_BODY,
     Refused,
@@ -17,6 +16,7 @@ from queues.oada.server.messages import (
     parse_body,
     too_large,
 )
+from queues.oada.server.resources import METHODS, Resources, prepare, unknown_method
 from queues.oada.server.sockets import Connection, Receive, Send
 from queues.oada.server.watching import Hub
 from queues.store import get_store
@@ -67,15 +67,15 @@ class OadaApplication:
         # The decoded path cannot tell a slash from a %2F within a key.
         path = scope["raw_path"].decode(errors="surrogateescape")
         path = path.removeprefix(scope.get("root_path", "").rstrip("/"))
-        request, documents = prepare(method, path, data, headers, viewer), self._hub().documents
-        (answer,) = await documents.start(request)
-        return await documents.finish(request, answer)
+        request, resources = prepare(method, path, data, headers, viewer), self._hub().resources
+        (answer,) = await resources.start(request)
+        return await resources.finish(request, answer)
 
     def _hub(self) -> Hub:
         loop, store = asyncio.get_running_loop(), get_store()
         current = self._current
-        if current is None or current[0] is not loop or current[1].documents.store is not store:
-            current = self._current = (loop, Hub(Documents(store)))
+        if current is None or current[0] is not loop or current[1].resources.store is not store:
+            current = self._current = (loop, Hub(Resources(store)))
         return current[1]
 
 

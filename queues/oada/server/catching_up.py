@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from queues.core import strict_json
-from queues.oada.server.documents import Documents, change_text, checked
 from queues.oada.server.hiding import Viewer
 from queues.oada.server.messages import Refused
-from queues.store.documents import questions
-from queues.store.documents.questions import Found, quoted
-from queues.store.documents.scripts import MOST_PROPAGATED
+from queues.oada.server.resources import Resources, change_text, checked
+from queues.store.resources import questions
+from queues.store.resources.questions import Found, quoted
+from queues.store.resources.scripts import MOST_PROPAGATED
 
 _LINK = "resources/"
 
@@ -22,18 +22,18 @@ class _State(NamedTuple):
 
 
 async def catch_up(
-    documents: Documents, viewer: Viewer, key: str, born: int, after: int
+    resources: Resources, viewer: Viewer, key: str, born: int, after: int
 ) -> tuple[int, list[str]]:
     """The revision reached, and the change arrays: what was removed, then all that is there."""
-    own = await _read(documents, viewer, key, "")
+    own = await _read(resources, viewer, key, "")
     if own is None or own.found.born != born:
         return after, []
     rev, entries = own.found.rev, list[str]()
-    for state in [own, *await _linked(documents, viewer, own)]:
+    for state in [own, *await _linked(resources, viewer, own)]:
         found = state.found
         entries += (found.place, found.key, "merge", state.position, _as_change(state))
     changes = [change_text(entries, viewer)]
-    if after < rev and (removed := await _removed(documents, viewer, own.found, after)):
+    if after < rev and (removed := await _removed(resources, viewer, own.found, after)):
         removed["_rev"] = rev - 1
         removed["_meta"] = {**(removed.get("_meta") or {}), "_rev": rev - 1}
         body = strict_json.encode(removed).decode()
@@ -41,15 +41,15 @@ async def catch_up(
     return rev, changes
 
 
-async def _read(documents: Documents, viewer: Viewer, key: str, position: str) -> _State | None:
-    (answer,) = await documents.ask([questions.read("get", viewer.rights, key, [], None)])
+async def _read(resources: Resources, viewer: Viewer, key: str, position: str) -> _State | None:
+    (answer,) = await resources.ask([questions.read("get", viewer.rights, key, [], None)])
     try:
         found = Found(*checked(answer, viewer))
     except Refused as refusal:
         if refusal.status == 404 or (refusal.status == 403 and position):
             return None
         raise
-    return _State(found, position, await documents.without_gaps(found.text, viewer))
+    return _State(found, position, await resources.without_gaps(found.text, viewer))
 
 
 def _as_change(state: _State) -> str:
@@ -58,7 +58,7 @@ def _as_change(state: _State) -> str:
     return state.text.replace(meta_id, '"_meta":{"complete":true', 1)
 
 
-async def _linked(documents: Documents, viewer: Viewer, own: _State) -> list[_State]:
+async def _linked(resources: Resources, viewer: Viewer, own: _State) -> list[_State]:
     """The resources behind versioned links, level by level, while whole levels fit."""
     states, level, seen = list[_State](), [own], {own.found.key}
     while level:
@@ -71,7 +71,7 @@ async def _linked(documents: Documents, viewer: Viewer, own: _State) -> list[_St
         if len(states) + len(links) > MOST_PROPAGATED:
             break
         seen.update(key for key, _ in links)
-        read = await asyncio.gather(*(_read(documents, viewer, *link) for link in links))
+        read = await asyncio.gather(*(_read(resources, viewer, *link) for link in links))
         level = [state for state in read if state]
         states += level
     return states
@@ -87,13 +87,13 @@ def _versioned_links(value: dict[str, Any], position: str) -> Iterator[tuple[str
 
 
 async def _removed(
-    documents: Documents, viewer: Viewer, found: Found, after: int
+    resources: Resources, viewer: Viewer, found: Found, after: int
 ) -> dict[str, Any]:
     removed: dict[str, Any] = {}
     skipped = 0
     while after < found.rev:
         question = questions.removals(viewer.rights, found.key, found.born, after, skipped)
-        _, _, revs, positions = await documents.ask_one(question, viewer)
+        _, _, revs, positions = await resources.ask_one(question, viewer)
         if not revs:
             break
         for rev, position in zip(revs, positions, strict=True):

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from queues.core import ksuid, strict_json
 from queues.core.masking import MASK, Masker
-from queues.store.documents import places
-from queues.store.documents.asking import Rights
+from queues.store.resources import places
+from queues.store.resources.asking import Rights
 
 
 class Viewer(NamedTuple):

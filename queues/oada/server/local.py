@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 
 from queues.core import strict_json
-from queues.oada.server.documents import Documents, Prepared, checked, prepare
 from queues.oada.server.hiding import Viewer
 from queues.oada.server.messages import Refused, Reply, check_body
+from queues.oada.server.resources import Prepared, Resources, checked, prepare
 from queues.oada.server.watching import Hub, Watch, Watcher
 from queues.store import Store
-from queues.store.documents.places import RESERVED
-from queues.store.documents.questions import Found
+from queues.store.resources.places import RESERVED
+from queues.store.resources.questions import Found
 
 __all__ = ["LocalServer", "Refused", "Reply"]
 
@@ -40,17 +40,17 @@ class LocalServer:
 
     async def request_many(self, requests: Iterable[Sequence[Any]]) -> list[Reply]:
         """Each has the arguments of `request`. All run, in order, whichever of them is refused."""
-        documents = self._hub().documents
+        resources = self._hub().resources
         prepared = [_prepare(*request) for request in requests]
         asked = [each.question for each in prepared if isinstance(each, Prepared)]
-        answers = iter(await documents.ask(asked))
+        answers = iter(await resources.ask(asked))
         replies = []
         for each in prepared:
             if isinstance(each, Reply):
                 replies.append(each)
                 continue
             try:
-                reply = await documents.finish(each, next(answers))
+                reply = await resources.finish(each, next(answers))
             except Refused as refusal:
                 reply = refusal.reply
             if type(reply.data) is msgspec.Raw:
@@ -69,8 +69,8 @@ class LocalServer:
         """
         hub = self._hub()
         request = prepare("watch", path, None, {}, _ANYTHING)
-        (answer,) = await hub.documents.start(request)
-        await hub.documents.finish(request, answer)
+        (answer,) = await hub.resources.start(request)
+        await hub.resources.finish(request, answer)
         found, watcher = Found(*checked(answer, _ANYTHING)), Watcher(hub)
         watch = Watch(watcher, _ANYTHING, found.key, found.born, found.rev if rev is None else rev)
         watcher.start(watch)
@@ -98,7 +98,7 @@ class LocalServer:
         loop = asyncio.get_running_loop()
         if loop not in self._hubs:
             self._hubs = {each: hub for each, hub in self._hubs.items() if not each.is_closed()}
-            self._hubs[loop] = Hub(Documents(self._store))
+            self._hubs[loop] = Hub(Resources(self._store))
         return self._hubs[loop]
 
 

@@ -9,8 +9,8 @@ import msgspec
 
 from queues.core import limits, strict_json
 from queues.core.errors import JobsiteError, StoreFull
-from queues.store.documents.questions import LONGEST_KEY, quoted
-from queues.store.documents.scripts import ROOT_KEY
+from queues.store.resources.questions import LONGEST_KEY, quoted
+from queues.store.resources.scripts import ROOT_KEY
 
 LARGEST_BODY = 20 * limits.MIB
 LONGEST_PATH = 8000

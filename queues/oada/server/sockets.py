@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 
 from queues.oada.server import frames
 from queues.oada.server.access import Authenticate, viewer_for
-from queues.oada.server.documents import METHODS, Prepared, parse_rev, prepare, unknown_method
 from queues.oada.server.messages import Refused, Reply, parse_body
+from queues.oada.server.resources import METHODS, Prepared, parse_rev, prepare, unknown_method
 from queues.oada.server.watching import Hub, Watch, Watcher
-from queues.store.documents import questions
-from queues.store.documents.asking import Answer
-from queues.store.documents.questions import Found
+from queues.store.resources import questions
+from queues.store.resources.asking import Answer
+from queues.store.resources.questions import Found
 
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
@@ -42,7 +42,7 @@ class Connection:
         receive: Receive,
         send: Send,
     ) -> None:
-        self._documents, self._watcher = hub.documents, Watcher(hub)
+        self._resources, self._watcher = hub.resources, Watcher(hub)
         self._authenticate, self._receive, self._raw_send = authenticate, receive, send
         self._ping = (scope.get("extensions") or {}).get(PING_EXTENSION, {}).get("ping")
         self._tasks = asyncio.TaskGroup()
@@ -108,14 +108,14 @@ class Connection:
             watch = Watch(self._watcher, viewer, "", 0, rev, name)
             self._watches.setdefault(authorization, {})[name] = watch
         await self._turns.acquire()
-        self._tasks.create_task(self._answer(name, request, self._documents.start(request), watch))
+        self._tasks.create_task(self._answer(name, request, self._resources.start(request), watch))
 
     async def _answer(
         self, name: str, request: Prepared, answers: Awaitable[list[Answer]], watch: Watch | None
     ) -> None:
         try:
             (answer,) = await answers
-            reply = await self._documents.finish(request, answer)
+            reply = await self._resources.finish(request, answer)
             if watch:
                 reply = await self._aim(watch, request, answer, reply)
         except Refused as refusal:
@@ -135,7 +135,7 @@ class Connection:
         found = Found(*answer)
         if request.method != "watch":
             may_read = questions.changes(watch.viewer.rights, found.key, found.born, 0, 0)
-            await self._documents.ask_one(may_read, watch.viewer)
+            await self._resources.ask_one(may_read, watch.viewer)
         watch.key, watch.born = found.key, found.born
         watch.rev = found.rev if watch.rev < 0 else watch.rev
         watch.leftover = reply.headers["x-oada-path-leftover"]

@@ -9,13 +9,13 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from queues.oada.server.catching_up import catch_up
-from queues.oada.server.documents import Documents, change_text, checked
 from queues.oada.server.hiding import Viewer
 from queues.oada.server.messages import Refused
+from queues.oada.server.resources import Resources, change_text, checked
 from queues.store import events
-from queues.store.documents import questions
-from queues.store.documents.asking import Answer
-from queues.store.documents.scripts import CHANNEL_ENDING
+from queues.store.resources import questions
+from queues.store.resources.asking import Answer
+from queues.store.resources.scripts import CHANNEL_ENDING
 
 _CHANGES_AT_ONCE = 500
 _WATCHES_AT_ONCE = 100
@@ -37,8 +37,8 @@ class Watch:
 class Hub:
     """One subscription for all the watches of an event loop, for as long as there are any."""
 
-    def __init__(self, documents: Documents) -> None:
-        self.documents = documents
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
         self._by_birth: dict[str, set[Watch]] = {}
         self._listener: asyncio.Task[None] | None = None
 
@@ -46,7 +46,7 @@ class Hub:
         self._by_birth.setdefault(str(watch.born), set()).add(watch)
         if self._listener is None:
             self._listener = asyncio.create_task(
-                events.listen(self.documents.store, self._on_event, channel_ending=CHANNEL_ENDING)
+                events.listen(self.resources.store, self._on_event, channel_ending=CHANNEL_ENDING)
             )
 
     def remove(self, watch: Watch) -> None:
@@ -68,7 +68,7 @@ class Watcher:
     """The watches of one reader."""
 
     def __init__(self, hub: Hub) -> None:
-        self._hub, self._documents = hub, hub.documents
+        self._hub, self._resources = hub, hub.resources
         self._behind: dict[Watch, None] = {}
         self._woken = asyncio.Event()
 
@@ -102,7 +102,7 @@ class Watcher:
                     questions.changes(rights, each.key, each.born, each.rev, _CHANGES_AT_ONCE)
                 )
             is_down = False
-            for watch, answer in zip(watches, await self._documents.ask(asked), strict=True):
+            for watch, answer in zip(watches, await self._resources.ask(asked), strict=True):
                 try:
                     if not watch.is_over and (changes := await self._advance(watch, answer)):
                         yield watch, changes
@@ -127,7 +127,7 @@ class Watcher:
             return []
         else:
             watch.rev, changes = await catch_up(
-                self._documents, watch.viewer, watch.key, watch.born, watch.rev
+                self._resources, watch.viewer, watch.key, watch.born, watch.rev
             )
         if watch.rev != current:
             self.wake(watch)

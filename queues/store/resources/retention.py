@@ -4,11 +4,11 @@ from queues.conf import Settings
 from queues.core.times import SECOND
 from queues.store import layout
 from queues.store.calls import Operation, ScriptCall, ask
-from queues.store.documents import scripts
 from queues.store.health import read_health
+from queues.store.resources import scripts
 
 
-def sweep_documents(settings: Settings) -> Operation[None]:
+def sweep_resources(settings: Settings) -> Operation[None]:
     """In bounded steps, until nothing is due. Any number of processes may do so at once."""
     short_of_memory = (yield from read_health()).is_nearly_full
     finished = max(settings.keep_finished, settings.keep_finished_at_least)
@@ -25,4 +25,4 @@ def sweep_documents(settings: Settings) -> Operation[None]:
     has_more, after = True, b""
     while has_more:
         request = {**rules, "after": (after or b"").decode()}
-        has_more, after = yield from ask(ScriptCall(scripts.SWEEP, layout.DOCUMENTS, request))
+        has_more, after = yield from ask(ScriptCall(scripts.SWEEP, layout.RESOURCES, request))

@@ -1,11 +1,11 @@
 """The JSON form of a job, as far as one actor may see it."""
 
 from queues.actions.actors import Actor
-from queues.core.documents import AttemptDocument as AttemptDocument
-from queues.core.documents import Documenter, NoMasks
-from queues.core.documents import ErrorDocument as ErrorDocument
-from queues.core.documents import JobDocument as JobDocument
-from queues.core.documents import UpdateDocument as UpdateDocument
+from queues.core.job_documents import AttemptDocument as AttemptDocument
+from queues.core.job_documents import Documenter, NoMasks
+from queues.core.job_documents import ErrorDocument as ErrorDocument
+from queues.core.job_documents import JobDocument as JobDocument
+from queues.core.job_documents import UpdateDocument as UpdateDocument
 from queues.core.masking import Masker
 from queues.core.records import StoredJob
 from queues.store import get_store

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from queues.actions.actors import Actor, Forbidden
-from queues.actions.documents import Presenter
+from queues.actions.job_documents import Presenter
 from queues.core import failures
 from queues.core.masking import MASK
 from queues.store import reading

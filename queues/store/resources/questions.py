@@ -7,7 +7,7 @@ import msgspec
 
 from queues.core import strict_json
 from queues.core.errors import InvalidInput
-from queues.store.documents.asking import Question, Rights
+from queues.store.resources.asking import Question, Rights
 
 MOST_MEMBERS = 100_000
 LONGEST_KEY = 1000

@@ -1,16 +1,16 @@
-"""The documents' scripts, and the limits and tables that are written into them."""
+"""The resources' scripts, and the limits and tables that are written into them."""
 
 from pathlib import Path
 
 from queues.store import layout
-from queues.store.documents import places
+from queues.store.resources import places
 from queues.store.scripts import ALWAYS, GROWS, Script
 
 ROOT_KEY = "bookmarks"
 CHANGES_KEPT = 10_000
 REMOVALS_KEPT = 200_000
 MOST_PROPAGATED = 1000
-CHANNEL_ENDING = ":documents"
+CHANNEL_ENDING = ":resources"
 
 _LUA = Path(__file__).parent / "lua"
 _LIBRARIES = ("base", "nodes", "text", "links", "changes")
@@ -20,7 +20,7 @@ def _table(members: dict[str, str]) -> str:
     return "{" + ", ".join(f"['{key}'] = {value}" for key, value in members.items()) + "}"
 
 
-class _DocumentScript(Script):
+class _ResourceScript(Script):
     def __init__(self, flags: str, *files: str) -> None:
         super().__init__(files[-1], flags)
         self._files = [str(_LUA / file) for file in (*_LIBRARIES, *files)]
@@ -59,6 +59,6 @@ class _DocumentScript(Script):
         }
 
 
-SERVE_GROWING = _DocumentScript(GROWS, "access", "paths", "serve")
-SERVE = _DocumentScript(ALWAYS, "access", "paths", "serve")
-SWEEP = _DocumentScript(ALWAYS, "sweep")
+SERVE_GROWING = _ResourceScript(GROWS, "access", "paths", "serve")
+SERVE = _ResourceScript(ALWAYS, "access", "paths", "serve")
+SWEEP = _ResourceScript(ALWAYS, "sweep")

@@ -1,4 +1,4 @@
--- Starts every script of the documents. docs/oada-server.md describes what each key holds.
+-- Starts every script of the resources. docs/oada-server.md describes what each key holds.
 -- A key of an object and every value that is no object are JSON text, which Lua never decodes.
 
 local HEADS, CELLS, ORDER, LINKS, HISTORY, CONTROL, LOOSE, CHANGED, BURIED, FILED, TRASH = unpack(KEYS)

@@ -1,4 +1,4 @@
-"""What can be asked of the documents. Whatever is asked at one moment shares a round trip."""
+"""What can be asked of the resources. Whatever is asked at one moment shares a round trip."""
 
 import asyncio
 from collections import deque
@@ -11,7 +11,7 @@ from queues.core import ksuid
 from queues.core.errors import StoreFull
 from queues.store import Store, layout
 from queues.store.calls import Operation, ScriptCall
-from queues.store.documents import scripts
+from queues.store.resources import scripts
 from queues.store.scripts import Script
 
 # How much one script call takes on. A plain write weighs 1.
@@ -71,7 +71,7 @@ def _send(script: Script, questions: Sequence[Question]) -> Operation[list[Answe
     requests = ({"asked": part, "key_start": ksuid.new()[:-12]} for part in parts)
     # Done twice, a write could bring back what someone has removed since.
     replies = yield [
-        ScriptCall(script, layout.DOCUMENTS, request, replay=not writes, durable=writes)
+        ScriptCall(script, layout.RESOURCES, request, replay=not writes, durable=writes)
         for request in requests
     ]
     answers: list[Answer] = []

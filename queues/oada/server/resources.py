@@ -12,9 +12,9 @@ from queues.core.errors import StoreError
 from queues.oada.server.hiding import Viewer
 from queues.oada.server.messages import Path, Refused, Reply, parse_path, path_of, unavailable
 from queues.store import Store
-from queues.store.documents import questions
-from queues.store.documents.asking import Answer, Asker, Question
-from queues.store.documents.questions import Found
+from queues.store.resources import questions
+from queues.store.resources.asking import Answer, Asker, Question
+from queues.store.resources.questions import Found
 
 METHODS = ("head", "get", "put", "post", "delete")
 _GAP = "\x01"
@@ -143,7 +143,7 @@ def _position_path(position: str) -> str:
     return path_of([questions.quoted(key) for key in strict_json.decode(f"[{position[1:]}]")])
 
 
-class Documents:
+class Resources:
     """For one event loop. A reply's data is JSON text, as `msgspec.Raw`, unless it is a refusal."""
 
     def __init__(self, store: Store) -> None:

@@ -1,1 +1,0 @@
-"""The documents of the built-in OADA server. docs/oada-server.md says how they are kept."""

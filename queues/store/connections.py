@@ -19,6 +19,7 @@ from redis.exceptions import ResponseError
 from queues.core.errors import ConfigurationError
 from queues.store.address import Address
 from queues.store.faults import CONNECTION_ERRORS, is_not_now
+from queues.store.lookout import Lookout
 
 _CONNECTIONS_PER_LOOP = 32
 _SENTINEL_PORT = 26379
@@ -61,23 +62,29 @@ class Sender:
             redis, address, node, socket_timeout=timeout, socket_connect_timeout=timeout
         )
         self._idle: list[redis.Connection] = []
+        self._lookout = Lookout()
         _senders.add(self)
 
-    def new_connection(self) -> redis.Connection:
-        """Open it with its own `connect` before use: only that asks the sentinels."""
-        return self._pool.connection_class(**self._pool.connection_kwargs)  # type: ignore[no-any-return]
+    def borrow(self) -> redis.Connection:
+        """If it is not connected, use its own `connect`: only that asks the sentinels."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._pool.connection_class(**self._pool.connection_kwargs)  # type: ignore[no-any-return]
+
+    def give_back(self, connection: redis.Connection) -> None:
+        self._idle.append(connection)
 
     def send(self, packets: Iterable[bytes], count: int) -> list[Any]:
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self.new_connection()
+        connection = self.borrow()
         replies: list[Any] = []
         is_sound = True
         try:
             if not connection.is_connected:
                 connection.connect()  # type: ignore[no-untyped-call]
             connection.send_packed_command(packets, check_health=False)  # type: ignore[no-untyped-call]
+            if count == 1:
+                self._lookout.watch(connection)
             for _ in range(count):
                 try:
                     replies.append(connection.read_response())

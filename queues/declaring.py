@@ -1,6 +1,5 @@
 """The `@task` decorator, and the tasks that this process knows."""
 
-import copy
 import functools
 import inspect
 import sys
@@ -110,7 +109,9 @@ class Task(Generic[P, R]):
         depends_on: Job | str | Iterable[Job | str] | None = None,
     ) -> Self:
         """A copy of the task whose jobs have these options."""
-        changed = copy.copy(self)
+        # This is often called for each job, and `copy.copy` would take most of its time.
+        changed = object.__new__(type(self))
+        changed.__dict__ = self.__dict__.copy()
         changed._template = self._template.using(
             queue_name=queue_name,
             priority=priority,

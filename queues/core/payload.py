@@ -91,8 +91,12 @@ class PayloadEncoder:
         try:
             encoded = strict_json.encode_plain((args, kwargs, names))
             if len(encoded) <= limit:
-                for value in (*args, *kwargs.values()) if kwargs else args:
-                    if type(value) not in strict_json.ALWAYS_FINE:
+                values = (*args, *kwargs.values()) if kwargs else args
+                if not (
+                    strict_json.ALWAYS_FINE.issuperset(map(type, values))
+                    or strict_json.comes_back([list(args), kwargs, names], encoded)
+                ):
+                    for value in values:
                         strict_json.check(value)
                 return encoded.decode()
         except (NotJSON, *strict_json.ENCODER_ERRORS):

@@ -1,5 +1,6 @@
 """JSON that comes back as it went in, and text that is safe to store."""
 
+import gc
 import math
 from typing import Any
 
@@ -103,8 +104,24 @@ def encode_checked(value: object, limit: int) -> bytes:
         raise NotJSON(
             f"is {len(encoded):,} bytes as JSON, over the limit of {limits.describe_size(limit)}."
         )
-    check(value)
+    if type(value) not in ALWAYS_FINE and not comes_back(value, encoded):
+        check(value)
     return encoded
+
+
+def comes_back(value: object, encoded: bytes) -> bool:
+    """True if `check` would pass, in half its time. False may only mean that there is a tuple."""
+    try:
+        level = [decode(encoded)]
+    except (ValueError, RecursionError):
+        return False
+    if level[0] != value:
+        return False
+    depth = 0
+    # The items of every list and the values of every dict, without a loop in Python.
+    while level := gc.get_referents(*level):
+        depth += 1
+    return depth < limits.NESTING
 
 
 def storable(text: str, limit: int) -> str:

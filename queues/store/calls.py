@@ -22,7 +22,7 @@ class ScriptCall(msgspec.Struct, gc=False):
     script: Script
     queue: str
     request: Any  # the script gets this as its table `request`
-    binary: tuple[bytes, ...] = ()  # ARGV[4] on, for bytes that are not text
+    binary: tuple[bytes | str, ...] = ()  # ARGV[4] on, for what is large or is not text
     # Whether to send it again when the reply is lost. If not, the caller finds out what happened.
     replay: bool = True
     durable: bool = False  # whether the WAIT_FOR_REPLICAS setting applies to it

@@ -1,12 +1,12 @@
 """Storing new jobs."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 
 from queues.core import limits, names
 from queues.core.errors import StoreError
-from queues.core.options import NO_POLICY, PreparedJob
+from queues.core.options import NO_POLICY, JobTemplate, PreparedJob
 from queues.core.payload import preview
 from queues.core.records import Extra
 from queues.store import dependencies
@@ -36,6 +36,7 @@ class Run(msgspec.Struct, omit_defaults=True, gc=False):
     run_at: int = 0
     extra: Extra | None = None
     whole_payload: str | None = None
+    argument: int = 0  # which of the call's further arguments has the whole payload instead
     needs: list[str] | None = None
 
 
@@ -60,11 +61,11 @@ def enqueue(jobs: Sequence[PreparedJob], keys: Sequence[str]) -> Operation[dict[
     try:
         if len(jobs) == 1 and not jobs[0].template.depends_on:
             queue, run = jobs[0].template.queue_name, new_run(jobs[0], keys[0])
-            calls = [ScriptCall(_ENQUEUE, queue, [run], durable=True)]
+            calls = [_call(queue, [run])]
         else:
             needed = {job.template.depends_on for job in jobs if job.template.depends_on}
             unmet = yield from dependencies.unmet(each for ids in needed for each in ids)
-            calls = list(_calls(jobs, keys, unmet))
+            calls = _calls(jobs, keys, unmet)
         while calls:
             replies = yield calls
             if replies == [[]]:
@@ -120,31 +121,55 @@ def new_run(job: PreparedJob, key: str, unmet: Collection[str] = ()) -> Run:
     return run
 
 
+class _Load(msgspec.Struct):
+    """The jobs of one call."""
+
+    queue: str
+    runs: list[Run] = []
+    # Those that a further job can join. Its key keeps its place, as all get the same time.
+    open_runs: dict[JobTemplate, Run] = {}
+    room: int = _CALL_JOBS
+    size: int = 0
+
+
 def _calls(
     jobs: Sequence[PreparedJob], keys: Sequence[str], unmet: Collection[str]
-) -> Iterator[ScriptCall]:
-    for first in range(0, len(jobs), _CALL_JOBS):
-        runs: dict[str, list[Run]] = {}
-        size = 0
-        # The run that the next job can join if it has the same template.
-        open_template, run_keys, run_payloads = None, [""], [""]
-        batch = slice(first, first + _CALL_JOBS)
-        for job, key in zip(jobs[batch], keys[batch], strict=True):
-            template, payload = job.template, job.payload
-            is_plain = len(payload) <= limits.INLINE_PAYLOAD and not (job.unique or job.key)
-            if template is open_template and is_plain:
-                run_keys.append(key)
-                run_payloads.append(payload)
-                continue
-            if size > _CALL_BYTES:
-                yield from (ScriptCall(_ENQUEUE, *each, durable=True) for each in runs.items())
-                runs, size = {}, 0
-            run = new_run(job, key, unmet)
-            runs.setdefault(template.queue_name, []).append(run)
-            open_template = template if is_plain and not run.needs else None
-            run_keys, run_payloads = run.keys, run.payloads
-            size += len(payload) + _NEED_WEIGHT * len(run.needs or ())
-        yield from (ScriptCall(_ENQUEUE, *each, durable=True) for each in runs.items())
+) -> list[ScriptCall]:
+    loads: list[_Load] = []
+    latest: dict[str, _Load] = {}
+    template = load = run = None
+    for job, key in zip(jobs, keys, strict=True):
+        payload = job.payload
+        if job.template is not template:
+            template = job.template
+            load = latest.get(template.queue_name)
+            run = load.open_runs.get(template) if load else None
+        if load is None or not load.room or load.size > _CALL_BYTES:
+            load = latest[template.queue_name] = _Load(template.queue_name)
+            loads.append(load)
+            run = None
+        load.room -= 1
+        is_plain = len(payload) <= limits.INLINE_PAYLOAD and not (job.unique or job.key)
+        if is_plain and run:
+            run.keys.append(key)
+            run.payloads.append(payload)
+            continue
+        new = new_run(job, key, unmet)
+        load.runs.append(new)
+        load.size += len(payload) + _NEED_WEIGHT * len(new.needs or ())
+        if is_plain and not new.needs:
+            run = load.open_runs[template] = new
+    return [_call(load.queue, load.runs) for load in loads]
+
+
+def _call(queue: str, runs: list[Run]) -> ScriptCall:
+    """Lua hashes every string that it makes, so a large payload is kept out of the request."""
+    apart = []
+    for run in runs:
+        if run.whole_payload:
+            apart.append(run.whole_payload)
+            run.whole_payload, run.argument = None, len(apart)
+    return ScriptCall(_ENQUEUE, queue, runs, tuple(apart), durable=True)
 
 
 def owner_id(owner: bytes) -> str:

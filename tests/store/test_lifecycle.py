@@ -1,3 +1,4 @@
+import random
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -33,6 +34,25 @@ def test_a_large_batch_keeps_its_order_across_calls(store):
     jobs = enqueue_many((echo if n % 7 else aecho).prepare(n) for n in range(2300))
     holder = Holder(store)
     assert [key for _ in range(5) for key in holder.claim()] == [job.key for job in jobs]
+
+
+def test_a_batch_of_every_sort_keeps_each_jobs_arguments_and_each_queues_order(store):
+    chance = random.Random(1)
+    texts = [f"{n}é" * chance.choice([1] * 20 + [400, 20_000]) for n in range(3000)]
+    jobs = enqueue_many(
+        echo.using(
+            queue_name=chance.choice("ab"),
+            retries=chance.choice([None, None, 3]),
+            unique=chance.random() < 0.1,
+        ).prepare(text)
+        for text in texts
+    )
+    assert [get_job(job.id).args for job in jobs] == [[text] for text in texts]
+    for queue in "ab":
+        claims = iter(Holder(store, queue=queue).claim, [])
+        assert [key for keys in claims for key in keys] == [
+            job.key for job in jobs if job.queue_name == queue
+        ]
 
 
 def test_a_delayed_job_is_never_early(store):

@@ -7,6 +7,7 @@ local not_added = {}
 
 for i = 1, #request do
   local run = request[i]
+  run.whole_payload = run.argument and ARGV[3 + run.argument]
   local key, owner = run.keys[1], unique_owner(run.extra)
   if owner or not add_run(run) then
     -- A job that is there already, as after a lost reply, stands in for itself.

@@ -13,7 +13,7 @@ from queues.core.payload import Payload
 from queues.core.records import FINISHED, JobDetail, Record, State
 from queues.core.times import check_seconds, to_datetime
 from queues.core.updates import Update
-from queues.store import events, get_store, reading
+from queues.store import get_store, reading
 from queues.store.calls import Operation, each_of
 from queues.store.changing import Change, change_jobs
 
@@ -140,16 +140,20 @@ class Job:
 
     def wait(self, timeout: float | timedelta | None = None) -> Any:
         """The result, once there is one. Raises JobFailed, or TimeoutError after `timeout`."""
+        from queues.store.awaiting import watch_job
+
         store, pauses = get_store(), self._pauses(timeout)
-        with events.watch_job(store, self.key) as pause:
+        with watch_job(store, self.key) as pause:
             while not store.run(self._has_ended()) and (seconds := next(pauses, None)):
                 pause(seconds)
         return self._outcome(timeout)
 
     async def await_result(self, timeout: float | timedelta | None = None) -> Any:
         """`wait`, for coroutines."""
+        from queues.store.awaiting import awatch_job
+
         store, pauses = get_store(), self._pauses(timeout)
-        async with events.awatch_job(store, self.key) as pause:
+        async with awatch_job(store, self.key) as pause:
             while not await store.arun(self._has_ended()) and (seconds := next(pauses, None)):
                 await pause(seconds)
         return self._outcome(timeout)
@@ -161,11 +165,11 @@ class Job:
         return iter(lambda: min(max(deadline - time.monotonic(), 0), _POLL), 0)
 
     def _has_ended(self) -> Operation[bool]:
-        record = yield from reading.await_job(self.queue_name, self.key)
-        if record is None or record.state in (*FINISHED, "deleted"):
-            yield from self._refresh()
+        found = _existing((yield from reading.await_job(self.queue_name, self.key)), self.id)
+        if found.record.state in FINISHED:
+            self._known = found
         else:
-            self.detail.record = record
+            self.detail.record = found.record
         return self.is_finished
 
     def _outcome(self, timeout: float | timedelta | None) -> Any:
@@ -216,9 +220,12 @@ def read_detail(job_id: str) -> Operation[JobDetail]:
     found = names.split_id(job_id) if isinstance(job_id, str) else None
     if not found:
         raise JobNotFound(f"{job_id!r:.120} is not a job id.")
-    detail = yield from reading.read_job(*found)
+    return _existing((yield from reading.read_job(*found)), names.job_id(*found))
+
+
+def _existing(detail: JobDetail | None, job_id: str) -> JobDetail:
     if not detail:
-        raise JobNotFound(f"There is no job {names.job_id(*found)}. It may have expired.")
+        raise JobNotFound(f"There is no job {job_id}. It may have expired.")
     if detail.record.state == "deleted":
         raise JobNotFound(f"Job {detail.id} was deleted.")
     return detail

@@ -1,7 +1,6 @@
 """Waking duties when the store publishes something that concerns them."""
 
 import asyncio
-import contextlib
 from collections import defaultdict
 from typing import NoReturn
 
@@ -19,10 +18,7 @@ class Alarm:
 
     async def wait(self, seconds: float) -> set[str]:
         """The queues that it rang for. An empty name means that messages may have been missed."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._rang.wait()
-        self._rang.clear()
+        await events.nap(self._rang, seconds)
         queues, self._queues = self._queues, set()
         return queues
 

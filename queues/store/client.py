@@ -104,15 +104,3 @@ def _any_error(replies: list[Any]) -> bool:
     if len(replies) == 1:
         return isinstance(replies[0], Exception)
     return any(isinstance(reply, Exception) for reply in replies)
-
-
-_current: Store | None = None
-
-
-def get_store() -> Store:
-    """The store that the settings name."""
-    global _current
-    settings = conf.settings()
-    if _current is None or _current.settings is not settings:
-        _current = Store(settings)
-    return _current

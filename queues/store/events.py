@@ -2,8 +2,7 @@
 
 import asyncio
 import contextlib
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import Callable
 from typing import NoReturn
 
 import redis
@@ -16,111 +15,90 @@ from queues.store.faults import CONNECTION_ERRORS
 # Sent to a listener each time it has subscribed: anything may have happened before that.
 CONNECTED = "connected"
 
-_ERRORS = (*CONNECTION_ERRORS, redis.RedisError)
 _PING_EVERY = 5.0
 _RECONNECT_AFTER = 0.25
-_PAUSE_UNSUBSCRIBED = 0.1
 
 
 async def listen(
     store: Store, on_event: Callable[[str, str], None], *, channel_ending: str = ""
 ) -> NoReturn:
-    """Call `on_event(event, queue)` until cancelled, reconnecting as needed."""
-    channel = layout.events_channel(store.settings.prefix) + channel_ending
-    while True:
-        # In a Cluster, every node hears what any of them publishes.
-        node = store.routes.default
-        connection = store.async_sender(node).new_connection()
-        try:
-            await _subscribe(store, connection, channel)
-            on_event(CONNECTED, "")
-            await _relay(connection, on_event)
-        except CONNECTION_ERRORS:
-            store.routes.distrust(node)
-        except redis.RedisError:
-            await asyncio.sleep(_PING_EVERY)  # refused, most likely by an ACL
-        finally:
-            await connection.disconnect(nowait=True)
-        await asyncio.sleep(_RECONNECT_AFTER)
+    """Call `on_event(event, queue)` until cancelled."""
+
+    def on_message(_: str, message: str) -> None:
+        event, _, queue = message.partition(" ")
+        on_event(event, queue)
+
+    listener = Listener(store, on_message)
+    await listener.add(layout.events_channel(store.settings.prefix) + channel_ending)
+    await listener.run()
 
 
-async def _relay(
-    connection: redis.asyncio.Connection, on_event: Callable[[str, str], None]
-) -> None:
-    """Returns when a ping goes unanswered, which is all that a silently dead link shows."""
-    pinged = False
-    while True:
-        message = await connection.read_response(timeout=_PING_EVERY)
-        if message is None:
-            if pinged:
-                return
-            await connection.send_command("PING", check_health=False)
-        elif message[0] == b"message":
-            event, _, queue = message[2].decode(errors="replace").partition(" ")
-            on_event(event, queue)
-        pinged = message is None
+async def nap(alarm: asyncio.Event, seconds: float) -> None:
+    """Sleep that long, or until the alarm is set, and clear it."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await alarm.wait()
+    alarm.clear()
 
 
-async def _subscribe(store: Store, connection: redis.asyncio.Connection, channel: str) -> None:
-    async with asyncio.timeout(store.settings.store_timeout):
-        await connection.connect()  # type: ignore[no-untyped-call]
-        await connection.send_command("SUBSCRIBE", channel, check_health=False)
-        await connection.read_response()
+class Listener:
+    """Calls `on_message(channel, message)` for any number of channels, over one connection."""
 
+    def __init__(self, store: Store, on_message: Callable[[str, str], None]) -> None:
+        self._store, self._on_message = store, on_message
+        self._channels: set[str] = set()
+        self._connection: redis.asyncio.Connection | None = None
 
-@contextlib.contextmanager
-def watch_job(store: Store, key: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function that sleeps that many seconds, or until the awaited job ends.
+    @property
+    def is_connected(self) -> bool:
+        return self._connection is not None
 
-    If the subscription fails, it only sleeps: the caller's next look finds out what is wrong.
-    """
-    connection = store.sender(store.routes.default).new_connection()
-    is_subscribed = False
+    async def add(self, channel: str) -> None:
+        self._channels.add(channel)
+        await self._send("SUBSCRIBE", channel)
 
-    def pause(seconds: float) -> None:
-        nonlocal is_subscribed
-        if not is_subscribed:
-            time.sleep(min(seconds, _PAUSE_UNSUBSCRIBED))
-            return
-        try:
-            if connection.can_read(seconds):
-                connection.read_response()
-        except _ERRORS:
-            is_subscribed = False
+    async def remove(self, channel: str) -> None:
+        self._channels.discard(channel)
+        await self._send("UNSUBSCRIBE", channel)
 
-    try:
-        with contextlib.suppress(*_ERRORS):
-            connection.connect()  # type: ignore[no-untyped-call]
-            connection.send_command("SUBSCRIBE", _job_channel(store, key))  # type: ignore[no-untyped-call]
-            is_subscribed = bool(connection.read_response())
-        yield pause
-    finally:
-        connection.disconnect()  # type: ignore[no-untyped-call]
+    async def run(self) -> NoReturn:
+        """Until cancelled, reconnecting as needed."""
+        while True:
+            # In a Cluster, every node hears what any of them publishes.
+            node, pause = self._store.routes.default, _RECONNECT_AFTER
+            connection = self._store.async_sender(node).new_connection()
+            try:
+                async with asyncio.timeout(self._store.settings.store_timeout):
+                    await connection.connect()  # type: ignore[no-untyped-call]
+                self._connection = connection
+                await self._send("SUBSCRIBE", *self._channels)
+                await self._relay(connection)
+            except CONNECTION_ERRORS:
+                self._store.routes.distrust(node)
+            except redis.RedisError:
+                pause = _PING_EVERY  # refused, most likely by an ACL
+            finally:
+                self._connection = None
+                await connection.disconnect(nowait=True)
+            await asyncio.sleep(pause)
 
+    async def _send(self, *command: str) -> None:
+        # A send that fails closes the connection, and `run` then subscribes anew.
+        if self._connection and self._connection.is_connected:
+            with contextlib.suppress(*CONNECTION_ERRORS):
+                await self._connection.send_command(*command, check_health=False)
 
-@contextlib.asynccontextmanager
-async def awatch_job(store: Store, key: str) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
-    connection = store.async_sender(store.routes.default).new_connection()
-    is_subscribed = False
-
-    async def pause(seconds: float) -> None:
-        nonlocal is_subscribed
-        if not is_subscribed:
-            await asyncio.sleep(min(seconds, _PAUSE_UNSUBSCRIBED))
-            return
-        try:
-            await connection.read_response(timeout=seconds)
-        except _ERRORS:
-            is_subscribed = False
-
-    try:
-        with contextlib.suppress(*_ERRORS):
-            await _subscribe(store, connection, _job_channel(store, key))
-            is_subscribed = True
-        yield pause
-    finally:
-        await connection.disconnect(nowait=True)
-
-
-def _job_channel(store: Store, key: str) -> str:
-    return f"{layout.events_channel(store.settings.prefix)}:{key}"
+    async def _relay(self, connection: redis.asyncio.Connection) -> None:
+        """Returns when a ping goes unanswered, which is all that a silently dead link shows."""
+        pinged = False
+        while True:
+            message = await connection.read_response(timeout=_PING_EVERY)
+            if message is None:
+                if pinged:
+                    return
+                await self._send("PING")
+            elif message[0] == b"message":
+                self._on_message(message[1].decode(), message[2].decode(errors="replace"))
+            elif message[0] == b"subscribe":
+                self._on_message(message[1].decode(), CONNECTED)
+            pinged = message is None

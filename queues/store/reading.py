@@ -7,7 +7,7 @@ import msgspec
 
 from queues.core import limits
 from queues.core.failures import Error
-from queues.core.records import AttemptEnd, JobDetail, Note, Record, StoredJob, decode_record
+from queues.core.records import AttemptEnd, JobDetail, Note, StoredJob, decode_record
 from queues.core.updates import Update, decode_updates
 from queues.store import layout
 from queues.store.calls import Operation, ScriptCall, ask
@@ -19,7 +19,7 @@ _READ_JOB = Script("read_job", READS, "jobs", "detail")
 _READ_ROWS = Script("read_rows", READS)
 _READ_PAYLOAD = Script("read_payload", READS)
 _READ_LOG = Script("read_log", READS, "jobs", "log")
-_AWAIT = Script("await", ALWAYS, "jobs")
+_AWAIT = Script("await", ALWAYS, "jobs", "detail")
 
 _decode_end = msgspec.msgpack.Decoder(tuple[str, str, int, int, str]).decode
 _decode_error = msgspec.json.Decoder(Error).decode
@@ -96,10 +96,13 @@ def read_whole_log(queue: str, key: str) -> Operation[list[Update]]:
         offset = part.end
 
 
-def await_job(queue: str, key: str) -> Operation[Record | None]:
-    """Have the job's end published, for `queues.store.events.watch_job`."""
-    raw = yield from ask(ScriptCall(_AWAIT, queue, {"key": key}))
-    return decode_record(raw) if raw else None
+def await_job(queue: str, key: str) -> Operation[JobDetail | None]:
+    """Have the job's end published, for `queues.store.awaiting`.
+
+    Until then, a large payload comes as its preview.
+    """
+    reply = yield from ask(ScriptCall(_AWAIT, queue, {"key": key}))
+    return decode_detail(JobDetail, queue, key, reply) if reply else None
 
 
 def _attempt_end(number: int, raw: bytes) -> AttemptEnd | None:

@@ -97,7 +97,7 @@ class Runner:
             if workload.held or self._options.burst or self._stop_jobs_at is not None:
                 await asyncio.sleep(_TICK)
             else:
-                await _wait(pump.took_jobs, _IDLE_TICK)
+                await events.nap(pump.took_jobs, _IDLE_TICK)
 
     def _tick(self, now: float) -> int:
         """Returns how many jobs were told to stop and have not."""
@@ -140,7 +140,7 @@ class Runner:
                 for feed in map(self._pump.serve, served):
                     self._pump.stir(feed, look=True, check=bool(feed.held) or feed.ever_doubted)
                 self._polls += 1
-            await _wait(self._poll_now, _POLL_EVERY)
+            await events.nap(self._poll_now, _POLL_EVERY)
 
     def _on_event(self, event: str, queue: str) -> None:
         feed = self._pump.feeds.get(queue)
@@ -157,13 +157,6 @@ def _resident_memory() -> int:
         return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
     # macOS tells only the peak.
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    event.clear()
 
 
 async def _serve(start: Start, connection: socket.socket, board: Board) -> None:

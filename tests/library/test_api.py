@@ -144,6 +144,14 @@ def test_a_plain_script_needs_no_django_and_names_its_tasks_as_a_worker_does(sto
     run(sys.executable, "sums.py", cwd=tmp_path, env=env).expect("sums.double 42 False")
 
 
+def test_declaring_a_task_imports_no_large_library(run):
+    code = (
+        "import sys, queues; queues.task(lambda: 1, name='one');"
+        "print('imported:', {'django', 'redis', 'asyncio', 'httpx'} & set(sys.modules))"
+    )
+    run(sys.executable, "-c", code).expect(r"imported: set\(\)")
+
+
 TYPED = """
 from queues import Context, task
 

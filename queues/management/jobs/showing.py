@@ -17,7 +17,7 @@ from queues.core.records import FINISHED, JobDetail
 from queues.core.times import describe_duration
 from queues.management.jobs.options import AddVerb
 from queues.management.jobs.terminal import NOT_DONE, STYLES, Styled, Terminal, coloured
-from queues.store import dependencies, events, get_store, reading
+from queues.store import awaiting, dependencies, get_store, reading
 
 _LOOK_EVERY = 0.2
 _LONGEST_VALUE = 4000
@@ -75,10 +75,11 @@ def _updates_until_it_ends(
     job: JobDetail, presenter: Presenter, terminal: Terminal
 ) -> Iterator[list[UpdateDocument]]:
     store, offset, told = get_store(), 0, ""
-    with events.watch_job(store, job.key) as pause:
+    with awaiting.watch_job(store, job.key) as pause:
         while True:
             # Before the log, so that the log is whole once this says that the job has ended.
-            record = store.run(reading.await_job(job.queue_name, job.key))
+            found = store.run(reading.await_job(job.queue_name, job.key))
+            record = found.record if found else None
             part = store.run(reading.read_log(job.queue_name, job.key, offset))
             is_behind, offset = offset < part.end < part.size, part.end
             yield presenter.updates(job, part.updates)

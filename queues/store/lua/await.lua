@@ -1,9 +1,9 @@
--- Asks that the job's end be published. Returns its record, or false.
+-- Asks that the job's end be published. Returns its detail, or false.
 
-local raw = call('HGET', RECORDS, request.key)
-local job = load(raw)
-if job and is_unfinished(job[STATE]) then
+local job = load(call('HGET', RECORDS, request.key))
+local goes_on = job and is_unfinished(job[STATE])
+if goes_on then
   extra_of(job).awaited = true
   call('HSET', RECORDS, request.key, pack(job))
 end
-return raw
+return (read_detail(request.key, not goes_on))

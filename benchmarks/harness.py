@@ -1,6 +1,7 @@
 """What a row measures with: the stores, each system's producer and worker, and rounds."""
 
 import contextlib
+import functools
 import json
 import sys
 import tempfile
@@ -11,8 +12,8 @@ from typing import TypeVar
 
 from benchmarks import servers
 from benchmarks.drivers.common import ARGUMENT
-from benchmarks.processes import BenchmarkError, Driver, Process
-from benchmarks.systems import Settings, System
+from benchmarks.processes import BenchmarkError, Driver, Process, accepts, free_port
+from benchmarks.systems import SITE_SETTINGS, Settings, System
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -38,6 +39,7 @@ class Harness(contextlib.ExitStack):
         self.offered: set[str] = set()  # the systems that the rows have asked about
         self._servers: dict[bool, servers.Server] = {}
         self._producers: dict[str, Driver] = {}
+        self._migrated: set[object] = set()
 
     def wants(self, name: str) -> bool:
         self.offered.add(name)
@@ -74,10 +76,18 @@ class Harness(contextlib.ExitStack):
             self._servers[embedded].wait_until_up()
         return self._servers[embedded]
 
+    @functools.cached_property
+    def _distant_url(self) -> str:
+        port, target = free_port(), self.server().url.rpartition(":")[2]
+        command = [sys.executable, "-m", "benchmarks.drivers.distance", str(port), target]
+        self.enter_context(Process(command)).wait_until(lambda: accepts(port), "listen")
+        return f"redis://127.0.0.1:{port}"
+
     def variables(self, system: System) -> dict[str, str]:
         """The environment of the system's programs."""
-        url = self.server(embedded=system.embedded).url
+        url = self._distant_url if system.distant else self.server(embedded=system.embedded).url
         return {
+            "BENCHMARK_DATABASE": str(self.folder / "site.sqlite3"),
             "BENCHMARK_REDIS_URL": url,
             "BENCHMARK_SETTINGS": json.dumps(system.settings),
             "JOBSITE_HOME": str(self.folder),
@@ -89,13 +99,22 @@ class Harness(contextlib.ExitStack):
     def trial(self, system: System) -> Iterator["Trial"]:
         """One measurement, on an empty store."""
         server, variables = self.server(embedded=system.embedded), self.variables(system)
-        command = system.fill_in(system.producer, server.url)
+        command = system.fill_in(system.producer, variables["BENCHMARK_REDIS_URL"])
         key = repr((command, variables))
         if key not in self._producers:
+            if SITE_SETTINGS in variables.values():
+                self._migrate(system, variables)
             self._producers[key] = self.enter_context(Driver(command, variables))
         server.flush()
         yield Trial(system, server, self._producers[key], variables)
         self._producers[key].ask("forget")
+
+    def _migrate(self, system: System, variables: Mapping[str, str]) -> None:
+        if (apps := system.settings.get("apps")) not in self._migrated:
+            self._migrated.add(apps)
+            Driver(
+                [system.fill_in(system.producer, "")[0], "-m", "django", "migrate"], variables
+            ).output()
 
 
 @dataclass
@@ -106,7 +125,8 @@ class Trial:
     variables: Mapping[str, str]
 
     def worker(self) -> Process:
-        return Process(self.system.fill_in(self.system.worker, self.server.url), self.variables)
+        url = self.variables["BENCHMARK_REDIS_URL"]
+        return Process(self.system.fill_in(self.system.worker, url), self.variables)
 
     def wait_for(self, worker: Process, count: int) -> None:
         worker.wait_until(lambda: self.producer.ask("finished") >= count, f"{count} results", 0.02)
@@ -115,10 +135,12 @@ class Trial:
         if (found := self.producer.ask(request)) != count:
             raise BenchmarkError(f"{self.system.label} has {found} jobs {request}, not {count}.")
 
-    def verify_finished(self, count: int) -> None:
-        """No job is left, each has a stored result, and those read back are right."""
+    def verify_finished(self, count: int, outcome: int | str = len(ARGUMENT)) -> None:
+        """No job is left, each has ended, and those read back have that result or error."""
         self.expect("queued", 0)
         self.expect("finished", count)
         results = self.producer.ask("results", max(count // _RESULTS_READ, 1))
-        if set(results) != {len(ARGUMENT)}:
+        if isinstance(outcome, str):
+            results = [outcome if outcome in str(error) else error for error in results]
+        if set(results) != {outcome}:
             raise BenchmarkError(f"{self.system.label} stored wrong results: {results}")

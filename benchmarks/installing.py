@@ -3,22 +3,24 @@
 import shutil
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.processes import BenchmarkError
 
 PEERS = Path(__file__).parent / "peers"
-PEER_PYTHON = PEERS / ".venv" / "bin" / "python"
+_ENVIRONMENT = PEERS / f".venv-{sysconfig.get_python_version()}"
+PEER_PYTHON = _ENVIRONMENT / "bin" / "python"
 
 
 def install_python_peers() -> None:
     """On the interpreter that runs Jobsite, so that neither side has a faster one."""
     _install(
         PEERS / "requirements.txt",
-        PEERS / ".venv",
+        _ENVIRONMENT,
         sys.version,
-        [sys.executable, "-m", "venv", "--clear", ".venv"],
+        [sys.executable, "-m", "venv", "--clear", str(_ENVIRONMENT)],
         [str(PEER_PYTHON), "-m", "pip", "install", "-q", "-r", "requirements.txt"],
     )
 

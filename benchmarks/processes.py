@@ -59,11 +59,15 @@ class Process:
             time.sleep(pause)
 
     def output(self) -> str:
-        self._log.seek(0)
-        return self._log.read().decode(errors="replace")
+        return self._logged()
+
+    def _logged(self) -> str:
+        # The program shares the file's position, and would write wherever a seek left it.
+        file = self._log.fileno()
+        return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
 
     def failure(self, what: str) -> BenchmarkError:
-        return BenchmarkError(f"`{self._name}` {what}:\n{self.output()[-3000:]}")
+        return BenchmarkError(f"`{self._name}` {what}:\n{self._logged()[-3000:]}")
 
 
 class Driver(Process):

@@ -35,6 +35,7 @@ class Table:
     figures: dict[str, dict[str, float]]  # by line, then by column
     targets: list[Target] = field(default_factory=list)
     note: str = ""
+    columns: Sequence[str] = ()  # their order, where that of the figures will not do
 
     def limit(
         self, line: str, column: str, relation: Relation, bound: float, unit: str = ""
@@ -48,7 +49,7 @@ class Table:
         self.targets.append(Target(f"{line} / {other}: {column}", value, relation, bound, "x"))
 
 
-RATE = "per second"
+RATE, RATIO = "per second", "Jobsite's ratio"
 
 
 def rate_table(title: str, rates: Mapping[str, Sequence[float]], ours: System) -> Table:
@@ -60,7 +61,7 @@ def rate_table(title: str, rates: Mapping[str, Sequence[float]], ours: System) -
     if ours.label in figures:
         for label, line in figures.items():
             if not label.startswith("Jobsite"):
-                line["Jobsite's ratio"] = figures[ours.label][RATE] / line[RATE]
+                line[RATIO] = figures[ours.label][RATE] / line[RATE]
     return Table(title, figures)
 
 
@@ -71,7 +72,8 @@ def percentile(samples: Iterable[float], share: float) -> float:
 
 def render(table: Table) -> str:
     """As Markdown that also reads well in a terminal."""
-    columns = list(dict.fromkeys(column for line in table.figures.values() for column in line))
+    used = [column for line in table.figures.values() for column in line]
+    columns = [column for column in dict.fromkeys([*table.columns, *used]) if column in used]
     figures = [
         [label, *(_number(line.get(column)) for column in columns)]
         for label, line in table.figures.items()

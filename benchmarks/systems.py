@@ -9,6 +9,7 @@ from typing import Self
 from benchmarks.installing import PEER_PYTHON, install_node_peers, install_python_peers
 
 Settings = Mapping[str, int | str]
+SITE_SETTINGS = "benchmarks.drivers.site_settings"
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,15 @@ class System:
     variables: Mapping[str, str] = field(default_factory=dict)
     install: Callable[[], None] | None = install_python_peers
     embedded: bool = False
+    distant: bool = False  # its programs reach Redis through a relay that delays each answer
 
     def having(self, settings: Settings) -> Self:
         return replace(self, settings={**self.settings, **settings})
+
+    def on_django(self, **settings: int | str) -> Self:
+        """In the small project of `drivers.site_settings`."""
+        variables = {**self.variables, "DJANGO_SETTINGS_MODULE": SITE_SETTINGS}
+        return replace(self.having({"django": 1, **settings}), variables=variables)
 
     def fill_in(self, template: str, url: str) -> list[str]:
         values = {"python": sys.executable, "peer_python": PEER_PYTHON, "url": url}
@@ -111,10 +118,11 @@ RQ = System(
     "rq",
     "RQ",
     "{peer_python} -m benchmarks.drivers.rq_app",
-    # SimpleWorker does not fork for each job.
-    "{peer_python} -m rq.cli worker --url {url} --quiet --worker-class rq.worker.SimpleWorker",
+    "{peer_python} -m rq.cli worker --url {url} --quiet --config benchmarks.drivers.rq_app "
+    "--worker-class rq.worker.{worker}",
     jobs=800,
-    settings={"bulk": 100},
+    # SimpleWorker does not fork for each job.
+    settings={"bulk": 100, "worker": "SimpleWorker"},
 )
 CELERY = System(
     "celery",

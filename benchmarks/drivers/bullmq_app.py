@@ -30,7 +30,9 @@ def produce() -> None:
 
     Producer(
         enqueue=queue.add,
-        enqueue_many=lambda texts: queue.addBulk([{"name": NOOP, "data": text} for text in texts]),
+        enqueue_many=lambda name, orders: queue.addBulk(
+            [{"name": name, "data": text} for text, _ in orders]
+        ),
         enqueue_at=lambda text, due: queue.add(
             PROBE, text, {"delay": math.ceil((due - time.time()) * 1000)}
         ),

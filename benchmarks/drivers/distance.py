@@ -25,7 +25,6 @@ async def _serve(port: int, target_port: int) -> None:
         await asyncio.gather(_relay(reader, requests, 0), _relay(replies, writer, _DELAY))
 
     server = await asyncio.start_server(connect, "127.0.0.1", port, limit=1 << 22)
-    print("listening", flush=True)
     await server.serve_forever()
 
 

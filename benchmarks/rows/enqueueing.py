@@ -64,14 +64,22 @@ def _ping_rate(harness: Harness) -> float:
         return count / (time.perf_counter() - start)
 
 
-def enqueue_rate(harness: Harness, system: System, request: str, jobs: int) -> float:
+def enqueue_rate(
+    harness: Harness,
+    system: System,
+    request: str,
+    jobs: int,
+    *arguments: object,
+    unique: bool = False,
+) -> float:
     count = harness.scaled(jobs)
     warm_up = count // 10
     with harness.trial(system) as trial:
-        trial.producer.ask(request, warm_up)
+        trial.producer.ask(request, warm_up, *arguments)
         with _apart(trial.server.popen.pid, trial.producer.popen.pid):
-            seconds: float = trial.producer.ask(request, count)
-        trial.expect("queued", warm_up + count)
+            seconds: float = trial.producer.ask(request, count, *arguments)
+        # With unique keys, those of the warm-up came again and must have been refused.
+        trial.expect("queued", count if unique else warm_up + count)
     return count / seconds
 
 

@@ -18,7 +18,7 @@ from benchmarks.systems import (
 )
 
 # The clock starts when this share has finished, which leaves out start-up and Node's compiling.
-_WARM_UP = 0.2
+WARM_UP = 0.2
 
 
 def run_jobs(harness: Harness) -> Table:
@@ -52,7 +52,7 @@ def drain_rate(trial: Trial, worker: Process, count: int) -> float:
         readings.append((time.perf_counter(), finished))
         return finished >= wanted
 
-    worker.wait_until(lambda: has_finished(count * _WARM_UP), "its first results", 0.01)
+    worker.wait_until(lambda: has_finished(count * WARM_UP), "its first results", 0.01)
     start, warm = readings[-1]
     if warm >= count:
         raise BenchmarkError(f"{trial.system.label} was done too soon to time. Raise --scale.")

@@ -1,126 +1,87 @@
-"""Jobs that do more than nothing, through one worker process with its default flags."""
+"""Jobs that do more than nothing, beside each peer that has the feature. Each runs once."""
 
-import asyncio
-import logging
+import re
 import sys
-import time
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
-from benchmarks import alone
-from benchmarks.harness import Harness
-from benchmarks.processes import Process, free_port
-from benchmarks.report import Table
-from benchmarks.systems import JOBSITE
-from queues import BatchJob, enqueue_many, task
-from queues.core.options import PreparedJob
+from benchmarks.drivers import jobs
+from benchmarks.drivers.common import Mix
+from benchmarks.harness import Harness, Trial
+from benchmarks.processes import Process
+from benchmarks.report import RATIO, Table
+from benchmarks.rows.enqueueing import enqueue_rate
+from benchmarks.rows.running import WARM_UP, drain_rate
+from benchmarks.systems import BULLMQ, JOBSITE, System
+from benchmarks.workloads import SYSTEMS, WORKLOADS, Workload
 
-_TEXT = "x" * 100
-_IMPORT = ("--import", __name__)
-
-
-@task
-def use_logging() -> None:
-    for number in range(3):
-        logging.getLogger(__name__).info("line %s", number)
-
-
-@task
-def fail() -> None:
-    raise ValueError("It always fails.")
-
-
-@task
-def query() -> int:
-    from django.db import connection
-
-    with connection.cursor() as cursor:
-        return int(cursor.execute("SELECT 1").fetchone()[0])
-
-
-@task
-def sleep() -> None:
-    time.sleep(0.01)
-
-
-@task
-async def asleep() -> None:
-    await asyncio.sleep(0.01)
-
-
-@task(timeout=30)
-def timed() -> None:
-    pass
-
-
-@task(isolate=True)
-def isolated() -> None:
-    pass
-
-
-@task(batch=100, batch_wait=0.01)
-def batched(jobs: list[BatchJob]) -> None:
-    pass
-
-
-class _Workload(NamedTuple):
-    jobs: int
-    make: Callable[[int], PreparedJob]
-    is_far: bool = False
-
-
-_WORKLOADS = {
-    "Nothing": _Workload(50_000, lambda n: alone.echo.prepare(_TEXT)),
-    "With a timeout": _Workload(50_000, lambda n: timed.prepare()),
-    "Mixed priorities": _Workload(
-        50_000, lambda n: alone.echo.using(priority=n % 21 - 10).prepare(_TEXT)
-    ),
-    "200 queues": _Workload(
-        50_000, lambda n: alone.echo.using(queue_name=f"q{n % 200}").prepare(_TEXT)
-    ),
-    "Unique keys": _Workload(30_000, lambda n: alone.echo.using(unique=True).prepare(str(n))),
-    "A store 1 ms away": _Workload(50_000, lambda n: alone.echo.prepare(_TEXT), is_far=True),
-    "100 kB of arguments": _Workload(2000, lambda n: alone.echo.prepare(_TEXT * 1000)),
-    "Three updates": _Workload(20_000, lambda n: alone.chatter.prepare(3)),
-    "Three calls of `logging`": _Workload(10_000, lambda n: use_logging.prepare()),
-    "Failing": _Workload(10_000, lambda n: fail.prepare()),
-    "Failing once, then retried": _Workload(10_000, lambda n: alone.flaky.prepare()),
-    "An SQLite query on a new connection": _Workload(5000, lambda n: query.prepare()),
-    "Sleeping 10 ms on 8 threads": _Workload(1000, lambda n: sleep.prepare()),
-    "Sleeping 10 ms in 100 async slots": _Workload(10_000, lambda n: asleep.prepare()),
-    "In batches of 100": _Workload(50_000, lambda n: batched.prepare(n)),
-    "Isolated": _Workload(10_000, lambda n: isolated.prepare()),
+_OURS = "Jobsite"
+_COLUMNS = {each.name: each.label for each in SYSTEMS} | {
+    JOBSITE.name: _OURS,
+    BULLMQ.name: "BullMQ",
 }
 
 
-def other_jobs(harness: Harness) -> Table:
-    table = Table("Other sorts of job", {})
-    if not harness.wants(JOBSITE.name):
-        return table
-    # Several threads cannot turn a new SQLite file to WAL at once.
-    with Process(
-        [sys.executable, "-m", "jobsite", "migrate"], harness.variables(JOBSITE)
-    ) as migrate:
-        migrate.popen.wait()
-    port, target = free_port(), harness.server().url.rpartition(":")[2]
-    with Process([sys.executable, "-m", "benchmarks.drivers.distance", str(port), target]) as relay:
-        relay.wait_until(lambda: "listening" in relay.output(), "listen")
-        for line, workload in _WORKLOADS.items():
-            url = f"redis://127.0.0.1:{port if workload.is_far else target}"
-            with alone.empty_store(harness):
-                table.figures[line] = _measure(harness, workload, url)
+def enqueue_each(harness: Harness) -> Table:
+    def rate(system: System, mix: Mix) -> float:
+        return enqueue_rate(harness, system, "in_bulk", system.jobs, *mix, unique=mix.unique)
+
+    workloads = [each for each in WORKLOADS if each.enqueues_differently]
+    return _table(harness, "Other sorts of job, enqueued in bulk per second", workloads, rate)
+
+
+def run_each(harness: Harness) -> Table:
+    def rate(system: System, mix: Mix) -> float:
+        return _run_rate(harness, system, mix)
+
+    return _table(harness, "Other sorts of job, run per second", WORKLOADS, rate)
+
+
+def _table(
+    harness: Harness,
+    title: str,
+    workloads: Iterable[Workload],
+    measure: Callable[[System, Mix], float],
+) -> Table:
+    table = Table(title, {}, note="The ratio is to the fastest peer.", columns=[*_COLUMNS.values()])
+    # As in --set workloads.only=sleep
+    only = str(harness.options.settings.get("workloads", {}).get("only", ""))
+    harness.offered.add("workloads")
+    for workload in workloads:
+        if not re.search(only, workload.label, re.IGNORECASE):
+            continue
+        print(f"  {workload.label}", file=sys.stderr)
+        line = {
+            _COLUMNS[system.name]: measure(system, workload.mix)
+            for system in harness.choose(workload.systems)
+        }
+        if _OURS in line and len(line) > 1:
+            line[RATIO] = line[_OURS] / max(line[name] for name in line if name != _OURS)
+        if line:
+            table.figures[workload.label] = line
     return table
 
 
-def _measure(harness: Harness, workload: _Workload, url: str) -> dict[str, float]:
-    total, start = harness.scaled(workload.jobs), time.perf_counter()
-    enqueue_many(map(workload.make, range(total)))
-    enqueued = total / (time.perf_counter() - start)
-    with alone.start_worker(harness, *_IMPORT, JOBSITE_REDIS_URL=url) as worker:
-        worker.wait_until(lambda: "is ready" in worker.output(), "start", 0.001)
-        start = time.perf_counter()
-        worker.wait_until(lambda: alone.count("success", "failure") == total, "the end", 0.03)
-        ran = total / (time.perf_counter() - start)
-        if (alone.count("failure") > 0) != (workload.make(0).template.task == fail.name):
-            raise worker.failure("had the wrong outcomes")
-    return {"enqueued in bulk, per second": enqueued, "run, per second": ran}
+def _run_rate(harness: Harness, system: System, mix: Mix) -> float:
+    count = harness.scaled(system.jobs)
+    with harness.trial(system) as trial:
+        # First attempts finish nothing, so the clock would start after them but for plain jobs.
+        plain = round(count * WARM_UP) if mix.task == jobs.FLAKY else 0
+        if plain:
+            trial.producer.ask("in_bulk", plain)
+        trial.producer.ask("in_bulk", count - plain, *mix)
+        with trial.worker() as worker:
+            rate = drain_rate(trial, worker, count)
+            if mix.task in (jobs.LOGGING, jobs.UPDATES):
+                _verify_log(trial, worker, count)
+        trial.verify_finished(count, jobs.ERROR if mix.task == jobs.FAIL else mix.length)
+    return rate
+
+
+def _verify_log(trial: Trial, worker: Process, count: int) -> None:
+    """The lines are stored with the job or, where a system has no such log, in its output."""
+    if (stored := trial.producer.ask("last_log")) is None:
+        is_whole = worker.output().count(jobs.LINE) == count * jobs.LINES
+    else:
+        is_whole = stored.count(jobs.LINE) == jobs.LINES
+    if not is_whole:
+        raise worker.failure("did not keep each line of the log")

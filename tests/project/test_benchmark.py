@@ -6,7 +6,7 @@ def test_the_benchmark_measures_jobsite_alone_and_judges_only_what_it_measured(r
     path = tmp_path / "figures.json"
     options = ["--systems", "jobsite", "--scale", "0.1", "--rounds", "1", "--json", path]
     rows = ["run", "bulk", "single", "latency", "lateness", "memory", "yerbie"]
-    rows += ["rest-enqueue", "rest-run", "oada-jobs", "retry"]
+    rows += ["rest-enqueue", "rest-run", "oada-jobs", "workloads-enqueue", "retry"]
     benchmark = run(sys.executable, "-m", "benchmarks", *rows, *options)
     assert benchmark.wait(120) == 0, benchmark.output
 

@@ -5,8 +5,11 @@ import json
 import pytest
 
 from queues.oada.server.local import LocalServer, Refused
+from queues.store import layout
 from queues.store.resources.retention import sweep_resources
+from queues.store.resources.scripts import CHANNEL_ENDING
 from tests.support.topologies import Cluster
+from tests.support.waiting import eventually
 
 JOBS = "/bookmarks/services/mail/jobs"
 DAY = f"{JOBS}/success/day-index/2026-01-02"
@@ -97,3 +100,21 @@ def test_it_runs_on_a_cluster(tmp_path_factory, configure):
         store = configure(redis_url=cluster.url)
         asyncio.run(asyncio.wait_for(scenario(LocalServer(store)), 20))
         store.run(sweep_resources(store.settings))
+
+
+def test_the_watches_of_one_loop_share_a_subscription(store, redis_server):
+    async def scenario():
+        resource = await create(LocalServer(store), {})
+        watches = [LocalServer(store).watch(f"/{resource}", 0) for _ in range(5)]
+        for watch in watches:
+            await anext(watch)
+        await LocalServer(store).request("PUT", f"/{resource}/n", 1)
+        assert [(await anext(watch))[0]["body"]["n"] for watch in watches] == [1] * 5
+        channel = layout.events_channel(store.settings.prefix) + CHANNEL_ENDING
+
+        def subscribers():
+            return redis_server.client.pubsub_numsub(channel)[0][1]
+
+        assert await asyncio.to_thread(eventually, subscribers) == 1
+
+    asyncio.run(scenario())

@@ -25,8 +25,7 @@ logger = logging.getLogger("queues")
 
 # How long a process that died keeps others from taking over.
 LEASE = 5.0
-_TICK = 0.2
-_SLOW_TICK, _SLOW_AFTER = 2.0, 30.0
+_TICK, _SLOWEST_TICK = 0.2, 2.0
 _POLL_EVERY = 5.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
 
@@ -139,7 +138,7 @@ class Crossing:
         intake = Intake(source, writer)
         progress = await self._start(source, writer, intake)
         past: AsyncIterator[None] | None = None
-        tick_at = poll_at = past_at = time_in_past = 0.0
+        ticked_at = poll_at = past_at = time_in_past = 0.0
         while True:
             self._woken.clear()
             now = time.monotonic()
@@ -147,10 +146,9 @@ class Crossing:
                 self._has_events, poll_at = True, now + _POLL_EVERY
             if self._has_events:
                 await self._take_events(writer)
-            if now >= tick_at and source.pending:
+            if source.pending and now >= _next_tick(source, intake, ticked_at):
                 await self._tick(source, writer, intake)
-                is_quiet = not source.runs and now > intake.changed_at + _SLOW_AFTER
-                tick_at = time.monotonic() + (_SLOW_TICK if is_quiet else _TICK)
+                ticked_at = time.monotonic()
             if source.unexamined:
                 await intake.examine_some()
             elif not source.runs and (past or now >= past_at):
@@ -161,6 +159,7 @@ class Crossing:
             if not source.unexamined:
                 await self._finish_start(source, progress)
             if not (self._has_events or source.unexamined or past):
+                tick_at = _next_tick(source, intake, ticked_at)
                 wake_at = min(poll_at, tick_at) if source.pending else poll_at
                 wake_at = wake_at if source.runs else min(wake_at, past_at)
                 with contextlib.suppress(TimeoutError):
@@ -201,7 +200,7 @@ class Crossing:
         return consumed is not None
 
     async def _tick(self, source: Source, writer: Writer, intake: Intake) -> None:
-        intake.look_again()
+        await intake.look_again()
         if source.runs:
             running = linked.linked_jobs(self._store.settings, source.queue, ["running"])
             await writer.write(
@@ -230,6 +229,12 @@ class Crossing:
             logger.warning("The OADA service %s: %s Trying again.", info.name, problem)
         await self._store.arun(services.put_connection(connection))
         self._reported = connection
+
+
+def _next_tick(source: Source, intake: Intake, ticked_at: float) -> float:
+    """The longer that a watched service has been quiet, the less often its server is asked."""
+    quiet_for = 0 if source.runs else ticked_at - intake.changed_at
+    return ticked_at + min(max(_TICK, quiet_for / 5), _SLOWEST_TICK)
 
 
 def _first_of(error: BaseException) -> BaseException:

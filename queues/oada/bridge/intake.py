@@ -42,15 +42,20 @@ class Intake:
         self._revisions: dict[str, int] = {}
         self._types: set[str] | None = None
 
-    def look_again(self) -> None:
+    async def look_again(self) -> None:
         """A job's resource changes without its list hearing of it."""
         source = self._source
         source.unexamined.update(self._unready)
         self._unready.clear()
-        if not source.runs:
-            source.unexamined.update(self._running)
-            oldest = itertools.islice(source.pending.values(), _OLDEST_POLLED)
-            source.unexamined.update((link.job_key, link) for link in oldest)
+        if source.runs:
+            return
+        oldest = itertools.islice(source.pending.values(), _OLDEST_POLLED)
+        followed = self._running | {link.job_key: link for link in oldest}
+        requests = [("head", f"/{link.resource}") for link in followed.values()]
+        heads = await source.client.request_many(requests)
+        for (key, link), head in zip(followed.items(), heads, strict=True):
+            if self._revisions.get(key) != revision_of(head):
+                source.unexamined.setdefault(key, link)
 
     async def examine_some(self) -> None:
         source = self._source

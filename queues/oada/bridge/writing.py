@@ -170,6 +170,8 @@ class Writer:
         source, is_fresh = self._source, set(fresh)
         requests: list[Request] = []
         lists: dict[tuple[int, str, Layout], dict[str, Any]] = {}
+        targets = {job: mapping.meta_targets(job.stored) for job in jobs}
+        existing = await self._existing({path for paths in targets.values() for path in paths})
         for job in jobs:
             origin, filing = job.origin, job.origin.filing or Filing()
             layout = source.layout_of(origin)
@@ -179,8 +181,7 @@ class Writer:
             in_meta = {
                 "services": {layout.service: {"jobs": {origin.key: {"_id": origin.resource}}}}
             }
-            targets = await self._existing(mapping.meta_targets(job.stored))
-            requests += (("put", f"{path}/_meta", in_meta) for path in targets)
+            requests += (("put", f"{at}/_meta", in_meta) for at in targets[job] if at in existing)
             for turn, path in enumerate(layout.lists_of(filing)):
                 entries = lists.setdefault((turn, path, layout), {})
                 entries[origin.key] = layout.filed_link(origin.resource)
@@ -190,11 +191,9 @@ class Writer:
             await source.client.require_many([("put", path, entries)])
         await self._unlink([job.link for job in jobs])
 
-    async def _existing(self, paths: list[str]) -> list[str]:
-        if not paths:
-            return []
+    async def _existing(self, paths: Collection[str]) -> set[str]:
         replies = await self._source.try_many([("head", path) for path in paths])
-        return [path for path, reply in zip(paths, replies, strict=True) if reply.status == 200]
+        return {path for path, reply in zip(paths, replies, strict=True) if reply.status == 200}
 
     async def _remove(self, jobs: list[tuple[Link, Origin]]) -> None:
         await self.unfile(origin for _, origin in jobs)

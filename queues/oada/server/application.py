@@ -1,6 +1,5 @@
 """The ASGI application: HTTP here, and the websocket in `sockets`."""
 
-import asyncio
 import codecs
 from collections.abc import Mapping
 from typing import Any
@@ -16,9 +15,9 @@ from queues.oada.server.messages import (
     parse_body,
     too_large,
 )
-from queues.oada.server.resources import METHODS, Resources, prepare, unknown_method
+from queues.oada.server.resources import METHODS, prepare, unknown_method
 from queues.oada.server.sockets import Connection, Receive, Send
-from queues.oada.server.watching import Hub
+from queues.oada.server.watching import hub_of
 from queues.store import get_store
 
 _ROOTS = ("bookmarks", "resources")
@@ -37,11 +36,11 @@ def is_for_oada(scope: Mapping[str, Any]) -> bool:
 class OadaApplication:
     def __init__(self, authenticate: Authenticate) -> None:
         self._authenticate = authenticate
-        self._current: tuple[asyncio.AbstractEventLoop, Hub] | None = None
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
-            await Connection(self._hub(), self._authenticate, scope, receive, send).serve()
+            hub = hub_of(get_store())
+            await Connection(hub, self._authenticate, scope, receive, send).serve()
             return
         try:
             status, named, data = await self._answer(scope, receive)
@@ -67,16 +66,10 @@ class OadaApplication:
         # The decoded path cannot tell a slash from a %2F within a key.
         path = scope["raw_path"].decode(errors="surrogateescape")
         path = path.removeprefix(scope.get("root_path", "").rstrip("/"))
-        request, resources = prepare(method, path, data, headers, viewer), self._hub().resources
+        request = prepare(method, path, data, headers, viewer)
+        resources = hub_of(get_store()).resources
         (answer,) = await resources.start(request)
         return await resources.finish(request, answer)
-
-    def _hub(self) -> Hub:
-        loop, store = asyncio.get_running_loop(), get_store()
-        current = self._current
-        if current is None or current[0] is not loop or current[1].resources.store is not store:
-            current = self._current = (loop, Hub(Resources(store)))
-        return current[1]
 
 
 async def _read_body(receive: Receive, headers: Mapping[str, str]) -> msgspec.Raw:

@@ -1,11 +1,14 @@
 """Keeping from a token what it may not see: a queue's token, and the secrets in jobs."""
 
+import re
 from typing import Any, NamedTuple
 
 from queues.core import ksuid, strict_json
 from queues.core.masking import MASK, Masker
 from queues.store.resources import places
 from queues.store.resources.asking import Rights
+
+_PLAIN_ID = re.compile(r"resources/[^:=]*")
 
 
 class Viewer(NamedTuple):
@@ -40,23 +43,28 @@ def _without_tokens(value: Any, place: str) -> Any:
 def _is_secret(masker: Masker, key: str, place: str) -> bool:
     """A key that the tree or chance has named, such as a service called `tokens`, hides nothing."""
     is_named_by_tree = place in ("services", "kinds", "reports")
-    return masker.is_secret(key) and not (is_named_by_tree or ksuid.PATTERN.fullmatch(key))
+    return not (is_named_by_tree or ksuid.PATTERN.fullmatch(key)) and masker.is_secret(key)
 
 
 def _masked(masker: Masker, value: Any, place: str) -> Any:
     if not isinstance(value, dict):
         return masker.value(value)
     return {
-        key: MASK
-        if member is not None and _is_secret(masker, key, place) and not _is_bare_link(member)
-        else _masked(masker, member, places.step(place, key))
+        key: member if _is_bare_link(member) else _masked_member(masker, key, member, place)
         for key, member in value.items()
     }
+
+
+def _masked_member(masker: Masker, key: str, member: Any, place: str) -> Any:
+    if member is not None and _is_secret(masker, key, place):
+        return MASK
+    return _masked(masker, member, places.step(place, key))
 
 
 def _is_bare_link(value: Any) -> bool:
     return (
         isinstance(value, dict)
         and value.keys() <= {"_id", "_rev"}
-        and str(value.get("_id")).startswith("resources/")
+        and isinstance(value.get("_rev", 0), int)
+        and _PLAIN_ID.fullmatch(str(value.get("_id"))) is not None
     )

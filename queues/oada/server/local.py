@@ -1,6 +1,5 @@
 """The server without a network, Django or a token, for the product's own code."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from typing import Any
@@ -10,8 +9,8 @@ import msgspec
 from queues.core import strict_json
 from queues.oada.server.hiding import Viewer
 from queues.oada.server.messages import Refused, Reply, check_body
-from queues.oada.server.resources import Prepared, Resources, checked, prepare
-from queues.oada.server.watching import Hub, Watch, Watcher
+from queues.oada.server.resources import Prepared, checked, prepare
+from queues.oada.server.watching import Watch, Watcher, hub_of
 from queues.store import Store
 from queues.store.resources.places import RESERVED
 from queues.store.resources.questions import Found
@@ -27,7 +26,6 @@ class LocalServer:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._hubs: dict[asyncio.AbstractEventLoop, Hub] = {}
 
     async def request(
         self, method: str, path: str, data: Any = None, headers: Mapping[str, str] | None = None
@@ -40,7 +38,7 @@ class LocalServer:
 
     async def request_many(self, requests: Iterable[Sequence[Any]]) -> list[Reply]:
         """Each has the arguments of `request`. All run, in order, whichever of them is refused."""
-        resources = self._hub().resources
+        resources = hub_of(self._store).resources
         prepared = [_prepare(*request) for request in requests]
         asked = [each.question for each in prepared if isinstance(each, Prepared)]
         answers = iter(await resources.ask(asked))
@@ -67,7 +65,7 @@ class LocalServer:
         watch outlasts any outage, and ends only when the resource is deleted. After a gap in the
         history, one merge holds the whole resource, and has `_meta.complete`.
         """
-        hub = self._hub()
+        hub = hub_of(self._store)
         request = prepare("watch", path, None, {}, _ANYTHING)
         (answer,) = await hub.resources.start(request)
         await hub.resources.finish(request, answer)
@@ -93,13 +91,6 @@ class LocalServer:
             raise Refused(reply.status, reply.data["message"], reply.headers)
         names = reply.data if reply.status == 200 and isinstance(reply.data, dict) else ()
         return [name for name in names if name not in RESERVED]
-
-    def _hub(self) -> Hub:
-        loop = asyncio.get_running_loop()
-        if loop not in self._hubs:
-            self._hubs = {each: hub for each, hub in self._hubs.items() if not each.is_closed()}
-            self._hubs[loop] = Hub(Resources(self._store))
-        return self._hubs[loop]
 
 
 def _prepare(

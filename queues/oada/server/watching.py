@@ -5,6 +5,7 @@ So nothing is lost with a message, and a slow reader has no backlog here, only a
 
 import asyncio
 import itertools
+import threading
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from queues.oada.server.catching_up import catch_up
 from queues.oada.server.hiding import Viewer
 from queues.oada.server.messages import Refused
 from queues.oada.server.resources import Resources, change_text, checked
-from queues.store import events
+from queues.store import Store, events
 from queues.store.resources import questions
 from queues.store.resources.asking import Answer
 from queues.store.resources.scripts import CHANNEL_ENDING
@@ -20,6 +21,8 @@ from queues.store.resources.scripts import CHANNEL_ENDING
 _CHANGES_AT_ONCE = 500
 _WATCHES_AT_ONCE = 100
 _AFTER_ERROR = 0.25
+
+_of_thread = threading.local()
 
 
 @dataclass(eq=False, slots=True)
@@ -62,6 +65,15 @@ class Hub:
         for born in self._by_birth if event == events.CONNECTED else births.split():
             for watch in self._by_birth.get(born, ()):
                 watch.watcher.wake(watch)
+
+
+def hub_of(store: Store) -> Hub:
+    """All on the running loop share it, and so one subscription and their round trips."""
+    wanted = (asyncio.get_running_loop(), store)
+    if getattr(_of_thread, "made_for", None) != wanted:
+        _of_thread.made_for, _of_thread.hub = wanted, Hub(Resources(store))
+    hub: Hub = _of_thread.hub
+    return hub
 
 
 class Watcher:

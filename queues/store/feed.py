@@ -31,6 +31,8 @@ class Subscription(msgspec.Struct, frozen=True):
     name: str
     states: tuple[State, ...]  # of success, failure, cancelled and deleted
     queues: tuple[str, ...] = ()  # none means all
+    # If it rises with each change, a process with older news cannot undo one.
+    version: int = 0
 
     def covers(self, queue: str) -> bool:
         return not self.queues or queue.lower() in map(str.lower, self.queues)
@@ -66,11 +68,12 @@ def subscriptions() -> Operation[list[Subscription]]:
 
 def attach(queue: str, subscription: Subscription) -> Operation[None]:
     states = "".join(layout.STATE_CODES[state] for state in subscription.states)
-    yield from ask(ScriptCall(_ATTACH, queue, {"name": subscription.name, "states": states}))
+    request = {"name": subscription.name, "states": states, "version": subscription.version}
+    yield from ask(ScriptCall(_ATTACH, queue, request))
 
 
-def detach(queue: str, name: str) -> Operation[None]:
-    yield from ask(ScriptCall(_DETACH, queue, {"name": name}))
+def detach(queue: str, name: str, version: int = 0) -> Operation[None]:
+    yield from ask(ScriptCall(_DETACH, queue, {"name": name, "version": version}))
 
 
 def consume(

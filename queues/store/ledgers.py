@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,16 +14,15 @@ from queues.core.reporting.rules import Rule
 from queues.store import feed, layout, registry
 from queues.store.calls import Operation, Shared, ask, together
 from queues.store.client import Store
+from queues.store.scripts import shared_script
 
 SUBSCRIBER = "telling"  # as stores already have it
 
-_LEDGERS, _PARTS = Shared("rules"), Shared("rule-parts")
-# It belongs to no queue, so it has none of their scripts' libraries. When memory is full it has
-# to run all the same, since retention waits for it.
-_CHANGE = (
-    "#!lua flags=allow-oom\n" + (Path(__file__).parent / "lua" / "change_rule.lua").read_text()
+_LEDGERS, _PARTS, _SUBSCRIPTION_VERSION = map(
+    Shared, ("rules", "rule-parts", "subscription-version")
 )
-_VERSION = 8
+_CHANGE = shared_script("change_rule")
+_VERSION = 8  # bytes before each ledger
 _PARTS_AT_ONCE = 200
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -73,8 +71,13 @@ def change(store: Store, key: str, step: Step, new: Rule | None = None) -> Opera
             return result
         state = b"" if current.removes else os.urandom(_VERSION) + encoded
         parts = _encode(current.written) + _encode(current.dropped)
-        arguments = (key, raw[:_VERSION], state, channel if current.is_news else "", parts)
-        if (yield from ask(("EVAL", _CHANGE, 2, _LEDGERS, _PARTS, *arguments))):
+        news = channel if current.is_news else ""
+        arguments = (key, raw[:_VERSION], state, news, parts, int(current.redefines))
+        if (
+            yield from ask(
+                ("EVAL", _CHANGE, 3, _LEDGERS, _PARTS, _SUBSCRIPTION_VERSION, *arguments)
+            )
+        ):
             return result
 
 
@@ -90,19 +93,15 @@ def declare(store: Store, rules: Iterable[Rule]) -> Operation[None]:
 
 def keep_subscribed() -> Operation[None]:
     """Have the feeds keep what the rules ask for, and no more. Call it after changing a rule."""
-    applied: object = ()
-    # Until it holds still, or a process with older news could have the last word.
-    while True:
-        # In this order: a rule is stored before its subscription, so a subscription that was
-        # there before the rules were read as none is not that of a rule being added.
-        was_subscribed = any(each.name == SUBSCRIBER for each in (yield from feed.subscriptions()))
-        if (wanted := _subscription((yield from all_ledgers()))) == applied:
-            return
-        if wanted:
+    applied = None
+    # Again if a rule has changed meanwhile, or this could have subscribed after the last removal.
+    # The version comes before the rules, so that it never vouches for older ones.
+    while (version := int((yield from ask(("GET", _SUBSCRIPTION_VERSION))) or 0)) != applied:
+        if wanted := _subscription((yield from all_ledgers()), version):
             yield from registry.subscribe(wanted)
-        elif was_subscribed:
-            yield from registry.unsubscribe(SUBSCRIBER)
-        applied = wanted
+        elif applied is not None or (yield from _is_subscribed()):
+            yield from registry.unsubscribe(SUBSCRIBER, version)
+        applied = version
 
 
 def has_collected_all_before(instant: int) -> Operation[bool]:
@@ -129,10 +128,15 @@ def read_run(ledger: Ledger, run: Run, at_least: int | None = None) -> Operation
     return parts
 
 
-def _subscription(ledgers: list[Ledger]) -> feed.Subscription | None:
+def _subscription(ledgers: list[Ledger], version: int) -> feed.Subscription | None:
     queries = [ledger.rule.query for ledger in ledgers]
     states = tuple(state for state in FINISHED if any(state in each.states for each in queries))
     queues = {queue for query in queries for queue in query.queues}
     if not all(query.queues for query in queries):
         queues.clear()
-    return feed.Subscription(SUBSCRIBER, states, tuple(sorted(queues))) if queries else None
+    subscription = feed.Subscription(SUBSCRIBER, states, tuple(sorted(queues)), version)
+    return subscription if queries else None
+
+
+def _is_subscribed() -> Operation[bool]:
+    return any(each.name == SUBSCRIBER for each in (yield from feed.subscriptions()))

@@ -11,7 +11,7 @@ from queues.core.times import SECOND
 from queues.core.workers import WorkerInfo
 from queues.store.calls import Operation, ScriptCall, Shared, ask, ask_all, together
 from queues.store.feed import SUBSCRIPTIONS, Subscription, attach, detach, subscriptions
-from queues.store.scripts import ALWAYS, Script
+from queues.store.scripts import ALWAYS, Script, shared_script
 
 T = TypeVar("T")
 WorkerOrder = Literal["drain", "stop"]
@@ -19,6 +19,7 @@ WorkerOrder = Literal["drain", "stop"]
 _QUEUES, _TASKS, _WORKERS, _ORDERS = map(Shared, ("queues", "tasks", "workers", "worker-orders"))
 _REMOTE_QUEUES = Shared("remote-queues")
 _MARK_FORMAT = Script("mark_format", ALWAYS)
+_PUT_SUBSCRIPTION = shared_script("put_subscription")
 _FORGET_WORKERS_AFTER = 3600 * SECOND
 
 
@@ -48,18 +49,21 @@ def subscribe(subscription: Subscription) -> Operation[None]:
     no longer consumed has to be unsubscribed.
     """
     # In this order, a queue that is registered meanwhile is attached by one side or the other.
-    yield from ask(("HSET", SUBSCRIPTIONS, subscription.name, strict_json.encode(subscription)))
+    name, version, encoded = (
+        subscription.name,
+        subscription.version,
+        strict_json.encode(subscription),
+    )
+    yield from ask(("EVAL", _PUT_SUBSCRIPTION, 1, SUBSCRIPTIONS, name, version, encoded))
     yield from together(
-        attach(queue, subscription)
-        if subscription.covers(queue)
-        else detach(queue, subscription.name)
+        attach(queue, subscription) if subscription.covers(queue) else detach(queue, name, version)
         for queue in (yield from queue_names())
     )
 
 
-def unsubscribe(name: str) -> Operation[None]:
-    yield from ask(("HDEL", SUBSCRIPTIONS, name))
-    yield from together(detach(queue, name) for queue in (yield from queue_names()))
+def unsubscribe(name: str, version: int = 0) -> Operation[None]:
+    yield from ask(("EVAL", _PUT_SUBSCRIPTION, 1, SUBSCRIPTIONS, name, version, ""))
+    yield from together(detach(queue, name, version) for queue in (yield from queue_names()))
 
 
 def publish_tasks(specs: Iterable[TaskSpec]) -> Operation[None]:

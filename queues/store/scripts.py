@@ -41,6 +41,11 @@ class Script:
         return hashlib.sha1(self.source, usedforsecurity=False).hexdigest().encode()
 
 
+def shared_script(name: str) -> str:
+    """The source of one for keys of no queue, which has no libraries and runs on a full store."""
+    return f"#!lua{ALWAYS}\n{(_LUA / f'{name}.lua').read_text()}"
+
+
 def _without_unused_functions(code: str) -> str:
     """Redis makes each of a script's functions anew on every call, used or not."""
     code = re.sub(r"(?m)^ *--.*\n", "", code)

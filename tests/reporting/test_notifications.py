@@ -128,7 +128,7 @@ def test_a_dead_endpoint_shows_and_holds_up_nothing(store, notify, endpoint, sta
     assert echo.enqueue(1).wait(10) == 1
     assert eventually(lambda: outbox(admin, "dead").problem) == "No connection: connection refused."
     eventually(lambda: endpoint.groups)
-    assert store.run(ledgers.have_heard_all_before(int(time.time() * SECOND)))
+    assert store.run(ledgers.has_collected_all_before(int(time.time() * SECOND)))
 
 
 def test_a_jobs_text_stays_text_in_slack_and_mail(
@@ -186,7 +186,7 @@ def test_a_function_is_called_once_a_job_and_its_own_jobs_do_not_loop(
     start_declaring(code), start_declaring(code)
     jobs = enqueue_many(fail.prepare() for _ in range(100))
     eventually(lambda: counts(store) == {"failure": 200})
-    eventually(lambda: store.run(ledgers.have_heard_all_before(int(time.time() * SECOND))))
+    eventually(lambda: store.run(ledgers.has_collected_all_before(int(time.time() * SECOND))))
     eventually(lambda: not outbox(admin).waiting)
     assert sorted(noted(folder)) == sorted(job.id for job in jobs)
 

@@ -148,7 +148,7 @@ class Change:
         self.written: dict[str, str] = {}
         self.dropped: list[tuple[str, int, int]] = []
         self.is_news = False  # whether other processes should look at it now
-        self.removes = False
+        self.redefines = self.removes = False
 
     def define(self, rule: Rule) -> None:
         ledger = self.ledger
@@ -162,7 +162,7 @@ class Change:
             ledger.gathering = ledger.gathering or [Run(1, self.now), Run(2)]
             if not 0 < ledger.next_at <= self.now:
                 ledger.next_at = rule.recurrence.next_after(self.now) or 0
-        self.is_news = True
+        self.redefines = self.is_news = True
 
     def declare(self, rule: Rule) -> None:
         """In a rolling deploy, the version that appeared later holds while any worker has it."""
@@ -186,7 +186,7 @@ class Change:
             self._empty(lane)
         for run in (*self.ledger.runs, *self.ledger.gathering):
             self.drop_rows(run)
-        self.removes = self.is_news = True
+        self.redefines = self.removes = self.is_news = True
 
     def drop_rows(self, run: Run) -> None:
         self.dropped.append((self.ledger.series(run.number), 0, run.parts))

@@ -1,4 +1,4 @@
--- The feed's subscribers are one field of CONTROL: name -> {states, cursor, holder, until_}.
+-- The feed's subscribers are one field of CONTROL: name -> {states, version, cursor, holder, until_}.
 
 local function load_subscribers()
   local stored = call('HGET', CONTROL, 'subscribers')
@@ -14,15 +14,17 @@ local function save_subscribers(subscribers)
 end
 
 -- A new subscriber starts after the events that are there.
-local function attach(name, states)
+local function attach(name, states, version)
   local subscribers = load_subscribers()
-  if not subscribers[name] then
+  local former = subscribers[name]
+  version = version or 0
+  if not former then
     local last = call('XREVRANGE', FEED, '+', '-', 'COUNT', '1')[1]
     subscribers[name] = {cursor = last and last[1] or '0-0'}
-  elseif subscribers[name].states == states then
+  elseif (former.version or 0) > version or ((former.version or 0) == version and former.states == states) then
     return
   end
-  subscribers[name].states = states
+  subscribers[name].states, subscribers[name].version = states, version
   save_subscribers(subscribers)
 end
 

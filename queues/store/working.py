@@ -43,6 +43,7 @@ class Exchange(msgspec.Struct, gc=False):
     thread_room: int = 0
     loop_tasks: str = ""  # with a space before and after each name
     claims_once: bool = False  # the holder is new and will not claim again, so a replay is safe
+    disowns: bool = False  # the outcomes are not the holder's own, so its own are to be refused
 
 
 class Exchanged(NamedTuple):

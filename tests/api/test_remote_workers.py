@@ -30,6 +30,24 @@ def test_the_example_worker_runs_jobs_beside_one_of_ours(api, run, start_worker)
     assert "node" not in ours["queues"]
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+def test_the_example_worker_stops_the_jobs_that_it_is_told_to(start_serve, connect, run):
+    api = connect(start_serve(JOBSITE_LEASE="4"))
+    env = {**os.environ, "JOBSITE_URL": api.url, "JOBSITE_TOKEN": api.token}
+    node = run("node", ROOT / "examples/worker.mjs", env=env)
+    (worker,) = eventually(lambda: api.read("/workers")["items"], what=lambda: node.output)
+    cancelled, put_back = (api.enqueue(600, task="clock.sleep") for _ in range(2))
+    slow = api.enqueue(600, task="clock.sleep", timeout=0.1)
+    assert api.read(f"/jobs/{api.enqueue(0, task='clock.sleep')}", wait=20)["result"] == "awake"
+    api.ask("POST", f"/jobs/{cancelled}/cancel")
+    assert api.read(f"/jobs/{cancelled}", wait=20)["state"] == "cancelled"
+    assert api.read(f"/jobs/{slow}", wait=20)["error"]["kind"] == "timeout"
+    api.ask("POST", f"/workers/{worker['id']}/stop")
+    # It exits only once all three have really stopped.
+    assert node.wait() == 0
+    assert api.state(put_back) == "queued"
+
+
 def test_waiting_claims_are_woken_and_share_the_jobs(api, redis_server):
     with ThreadPoolExecutor(8) as pool:
         claims = [pool.submit(api.claim, worker=f"w{n}", limit=1, wait=25) for n in range(8)]
@@ -109,6 +127,20 @@ def test_a_heartbeat_keeps_the_lease_and_silence_loses_it(start_serve, connect):
     assert api.finish(job, result="right") == []
     done = api.read(f"/jobs/{job['id']}")
     assert (done["result"], done["history"][0]["outcome"]) == ("right", "lost")
+
+
+def test_heartbeats_do_not_keep_a_job_that_had_to_stop(start_serve, connect):
+    api = connect(start_serve(JOBSITE_LEASE="2"))
+    api.register()
+    ids = [api.enqueue(), api.enqueue(timeout=0.001), api.enqueue()]
+    cancelled, slow, innocent = api.claim()
+    api.ask("POST", f"/jobs/{ids[0]}/cancel")
+    assert api.beat(cancelled, slow, innocent) == ["cancelled", "timeout"]
+    # The three share a lease, so that the worker need not even name a job to keep it.
+    eventually(lambda: api.beat(cancelled, innocent) == ["lost"])
+    assert api.finish(cancelled, slow, innocent, result="late") == ids[:2]
+    assert list(map(api.state, ids)) == ["cancelled", "failure", "success"]
+    assert api.read(f"/jobs/{ids[1]}")["error"]["kind"] == "timeout"
 
 
 def test_a_token_that_stands_for_any_attempt_is_refused(api):

@@ -19,7 +19,7 @@ from queues.core.payload import decode_payload
 from queues.core.records import Record
 from queues.core.times import SECOND
 from queues.core.updates import encode_update
-from queues.store import registry, working
+from queues.store import reading, registry, working
 from queues.store.calls import Operation, together
 
 N = TypeVar("N", bound=News)
@@ -119,6 +119,8 @@ def _renew(
     yield from working.renew(holding.queue, [holding.holder], settings.lease)
     held = yield from working.held(*holding)
     policies = yield from _policies(held.values())
+    for key in (yield from _end_unstopped(settings, holding, held, policies, now)):
+        del held[key]
     stops, reports = [], []
     for key, token, beat in beats:
         record = held.get(key)
@@ -134,6 +136,31 @@ def _renew(
             reports.append(Report(key, token, -1, _log(settings, record, beat), progress))
     yield from _send(settings, holding, reports, [])
     return stops
+
+
+def _end_unstopped(
+    settings: Settings,
+    holding: Holding,
+    held: dict[str, Record],
+    policies: dict[str, Policy],
+    now: int,
+) -> Operation[list[str]]:
+    """A worker has one lease's time to stop a job, or its heartbeats could keep it for ever."""
+    deadline, ended = now - round(settings.lease * SECOND), []
+    for key, record in held.items():
+        run_time = now - record.started_at
+        if record.extra.cancelling:
+            job = yield from reading.read_job(holding.queue, key, whole=False)
+            if job and job.notes and job.notes[-1].at <= deadline:
+                ended.append(Outcome(key, record.started_at, "cancelled", run_time))
+        elif _is_overdue(record, policies, deadline):
+            error = failures.timeout_error(_timeout(record, policies) or 0)
+            ended.append(outcomes.raised(key, record, run_time, error, policies[record.task]))
+    if ended:
+        request = working.new_exchange(settings, *holding, lease=0)
+        request.outcomes, request.disowns = ended, True
+        yield from working.exchange(holding.queue, request)
+    return [each.key for each in ended]
 
 
 def finish(settings: Settings, ends: ByHolding[End]) -> Operation[list[str]]:

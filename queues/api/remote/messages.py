@@ -100,7 +100,7 @@ class Heartbeat(Body):
 
 
 class Stop(msgspec.Struct):
-    """Stop the job. Then finish it as `stopped`, unless it is `lost` to this worker already."""
+    """Stop the job and finish it as `stopped`. After one more `lease`, it is `lost` to you."""
 
     id: str
     reason: Literal["cancelled", "timeout", "lost"]

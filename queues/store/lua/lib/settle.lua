@@ -9,6 +9,8 @@ local function record_end(key, job, outcome, error, summary)
   set_detail('attempt:' .. key .. ':' .. number, pack({outcome, job[HOLDER], job[STARTED_AT], job[RUN_TIME], error}))
   if number > ATTEMPTS_KEPT then remove_detail('attempt:' .. key .. ':' .. (number - ATTEMPTS_KEPT)) end
   extra.ended = number
+  -- As for a lost attempt, below.
+  if request.disowns and outcome ~= 'lost' then job[HOLDER] = '' end
   if summary then
     extra.error_attempt, extra.error_line, extra.fingerprint = number, summary[1], summary[3]
     extra.kind = summary[2] ~= '' and summary[2] or nil

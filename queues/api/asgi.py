@@ -1,26 +1,33 @@
 """The fast way to the REST API, which `queues.asgi` puts in front of a project.
 
-Its requests then skip the project's middleware, none of which they need, and a body that is too
-large is refused before it has come. Without this, the API works the same, but slower.
+Its requests then skip the project's middleware and Django's request signals, none of which they
+need, and a body that is too large is refused before it has come. Without this, the API works the
+same, but slower.
 """
 
 import asyncio
+import contextlib
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
+from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, get_script_prefix
 from django.core.handlers.exception import convert_exception_to_response
-from django.urls import NoReverseMatch, reverse
+from django.http import HttpResponse, HttpResponseBase
+from django.urls import NoReverseMatch, reverse, set_script_prefix
 from django.urls import get_script_prefix as current_script_prefix
 
 from queues.api import problems
 from queues.api.bodies import check_size
+from queues.api.threads import BareRequest
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 
 class _BareHandler(ASGIHandler):
+    request_class = BareRequest
+
     def load_middleware(self, is_async: bool = False) -> None:
         self._view_middleware: list[Any] = []
         self._template_response_middleware: list[Any] = []
@@ -53,6 +60,36 @@ class _BareHandler(ASGIHandler):
             # A server that stops cancels the requests that still wait, and would answer 500.
             stopping = problems.Refusal(503, "This server is stopping.")
             await self.send_response(problems.respond(None, stopping), send)
+
+    async def handle(self, scope: Any, receive: Any, send: Any) -> None:
+        """As Django's, less the signals: they cost each request a thread, and half its time."""
+        with contextlib.suppress(RequestAborted), await self.read_body(receive) as body:
+            set_script_prefix(get_script_prefix(scope))
+            request, refusal = self.create_request(scope, body)
+            async with _until_hung_up(receive):
+                response: Any = await self.get_response_async(request) if request else refusal
+                await self.send_response(_measured(response), send)
+
+
+@contextlib.asynccontextmanager
+async def _until_hung_up(receive: Any) -> AsyncIterator[None]:
+    async def listen() -> None:
+        await receive()
+        patience.reschedule(0)
+
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(None) as patience:
+            listening = asyncio.create_task(listen())
+            try:
+                yield
+            finally:
+                listening.cancel()
+
+
+def _measured(response: HttpResponseBase) -> HttpResponseBase:
+    if isinstance(response, HttpResponse) and response.content:
+        response["Content-Length"] = len(response.content)
+    return response
 
 
 def with_api(application: Application) -> Application:

@@ -17,7 +17,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from asgiref.sync import sync_to_async
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from ninja import Header, Query, Router
@@ -28,6 +27,7 @@ from queues.actions.actors import Actor, Permission
 from queues.actions.background import keep_duties
 from queues.api.bodies import MOST_ITEMS, Body, read_body
 from queues.api.problems import invalid
+from queues.api.threads import awaitable
 from queues.core import limits, strict_json
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -111,7 +111,7 @@ def json_response(value: object, status: int = 200) -> HttpResponse:
 
 
 def _for_ninja(view: Callable[..., Any], endpoint: Endpoint, path: str) -> Callable[..., Any]:
-    call = view if inspect.iscoroutinefunction(view) else sync_to_async(view)
+    call_for = awaitable(view)
     wanted = inspect.signature(view).parameters
     read_by_ninja = [each for name, each in wanted.items() if name not in _OURS]
     in_query = {name for name in wanted if f"{name}}}" not in path} - {*_OURS, "idempotency_key"}
@@ -125,7 +125,8 @@ def _for_ninja(view: Callable[..., Any], endpoint: Endpoint, path: str) -> Calla
         _check_query(request, in_query)
         body = None if request.method == "GET" else read_body(request, decoder)
         ours = {"actor": actor, "request": request, "body": body}
-        result = await call(**arguments, **{name: ours[name] for name in _OURS if name in wanted})
+        arguments |= {name: ours[name] for name in _OURS if name in wanted}
+        result = await call_for(request)(**arguments)
         if isinstance(result, HttpResponseBase):
             return result
         if endpoint.result is None:

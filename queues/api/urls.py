@@ -1,11 +1,9 @@
 """The URLs of the REST API, /healthz and /metrics, which `queues.urls` includes."""
 
-import inspect
 import re
 from collections.abc import Callable
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
@@ -17,6 +15,7 @@ from ninja import NinjaAPI
 from queues.api import monitoring, problems, routes
 from queues.api.endpoints import Token
 from queues.api.openapi import ASSETS, Documentation
+from queues.api.threads import awaitable
 
 _DESCRIPTION = """\
 Send `Authorization: Bearer TOKEN`. `jobsite apitoken create NAME` makes a token.
@@ -35,10 +34,10 @@ documentation = Documentation(api, (each for group in routes.ALL for each in gro
 
 def _standing_alone(view: Callable[..., Any]) -> Callable[..., Any]:
     """Free of what the project asks of its own views: a transaction, a user, a CSRF token."""
-    call = view if inspect.iscoroutinefunction(view) else sync_to_async(view)
+    call_for = awaitable(view)
 
     async def alone(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        response: HttpResponse = await call(request, **arguments)
+        response: HttpResponse = await call_for(request)(request, **arguments)
         if response.status_code == 405:
             allowed = response["Allow"]
             response = problems.respond(request, problems.Refusal(405, f"Use one of {allowed}."))

@@ -8,7 +8,7 @@ from redis import Redis
 from benchmarks.drivers import common, jobs
 from benchmarks.drivers.common import PROBE, QUEUES, RESULTS_URL, SETTINGS, URL, Producer
 
-_CONFIGURATION = {
+_CONFIGURATION: dict[str, Any] = {
     # It keeps a connection for as many jobs as this says, whatever CONN_MAX_AGE does.
     "CELERY_DB_REUSE_MAX": 1_000_000 if SETTINGS.get("keeps_connection") else None,
     "task_default_queue": QUEUES[0],

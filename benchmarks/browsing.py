@@ -3,11 +3,14 @@
 import html
 import http.client
 import re
+from collections.abc import Mapping
 from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 
 from benchmarks.drivers.incident import PASSWORD, USER
 from benchmarks.processes import PATIENCE, BenchmarkError
+
+Form = Mapping[str, str | list[str]]
 
 
 class Visitor:
@@ -31,20 +34,20 @@ class Visitor:
     def get(self, path: str) -> str:
         return self.send("GET", path)
 
-    def send(
-        self, method: str, path: str, form: dict[str, str] | None = None, status: int = 200
-    ) -> str:
+    def send(self, method: str, path: str, form: Form | None = None, status: int = 200) -> str:
         headers = {"Cookie": self.cookie}
         if form is not None:
             headers["Content-Type"] = "application/x-www-form-urlencoded"
             headers["X-CSRFToken"] = self._cookies["csrftoken"]
-        self._connection.request(method, path, urlencode(form) if form else None, headers)
+        self._connection.request(method, path, urlencode(form, True) if form else None, headers)
         response = self._connection.getresponse()
         text = response.read().decode()
         if response.status != status:
             raise BenchmarkError(f"{method} {path} gave {response.status}: {text[:1000]}")
         for header in response.headers.get_all("Set-Cookie", []):
             self._cookies.update((name, each.value) for name, each in SimpleCookie(header).items())
+        # As if Django's messages had been shown. They would pile up, and slow django-rq down.
+        self._cookies.pop("messages", None)
         return text
 
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import servers
 from benchmarks.browsing import Visitor, attributes, expect
@@ -21,21 +22,39 @@ MILLION = 1_000_000
 JOBSITE = (sys.executable, "-m", "jobsite")
 
 
+class Stock(NamedTuple):
+    """What a store holds. The failures are in one queue, and the rest is spread over all."""
+
+    successes: int = SUCCESSES
+    failures: int = FAILURES
+    scheduled: int = SCHEDULED
+    queues: tuple[str, ...] = QUEUES
+    note_length: int = 0  # of one argument of each job, if not the usual
+
+
+INCIDENT = Stock()
+
+
 class Console:
     """It lasts as long as the harness."""
 
     label: str
     driver: Driver
 
-    def __init__(self, harness: Harness) -> None:
-        self.harness = harness
+    def __init__(self, harness: Harness, stock: Stock = INCIDENT) -> None:
+        self.harness, self.stock = harness, stock
         self.folder = Path(tempfile.mkdtemp(dir=harness.folder))
         self.redis = harness.enter_context(servers.shared_redis(self.folder))
         self.redis.wait_until_up()
         self.port = free_port()
         self.visitor = Visitor(self.port)
         harness.callback(self.visitor.close)
-        self.failures = harness.scaled(FAILURES)
+        self.failures = harness.scaled(stock.failures)
+
+    def add(self, queue: str, fate: str, count: int) -> str:
+        """Returns the last job's id."""
+        length = [self.stock.note_length] if self.stock.note_length else []
+        return str(self.driver.ask("add", queue, fate, count, *length))
 
     def expect(self, count: int, state: str, *queues: str) -> None:
         if (found := self.driver.ask("count", state, *queues)) != count:
@@ -45,33 +64,34 @@ class Console:
         self.server = self.harness.enter_context(server)
         server.wait_until(lambda: accepts(self.port), "listen")
 
-    def _add_incident(self, successes: int) -> None:
+    def _add_stock(self) -> None:
+        stock, queues = self.stock, self.stock.queues
+        self.successes_each = self.harness.scaled(stock.successes // len(queues))
+        scheduled_each = self.harness.scaled(stock.scheduled // len(queues))
+        for queue in queues:
+            self.add(queue, "success", self.successes_each)
+            self.add(queue, "scheduled", scheduled_each)
         # The failures come last, so that the one that is looked at is the newest job.
-        self.successes_each = self.harness.scaled(successes // len(QUEUES))
-        scheduled_each = self.harness.scaled(SCHEDULED // len(QUEUES))
-        for queue in QUEUES:
-            self.driver.ask("add", queue, "success", self.successes_each)
-            self.driver.ask("add", queue, "scheduled", scheduled_each)
-        self.failed_job: str = self.driver.ask("add", FAILING, "failure", self.failures)
-        self.stored = len(QUEUES) * (self.successes_each + scheduled_each) + self.failures
+        self.failed_job = self.add(FAILING, "failure", self.failures)
+        self.stored = len(queues) * (self.successes_each + scheduled_each) + self.failures
 
 
 class Jobsite(Console):
-    def __init__(self, harness: Harness, successes: int) -> None:
-        super().__init__(harness)
+    def __init__(self, harness: Harness, stock: Stock = INCIDENT) -> None:
+        super().__init__(harness, stock)
         self.variables = {
             "DJANGO_SETTINGS_MODULE": "jobsite.settings",
             "JOBSITE_HOME": str(self.folder),
             "JOBSITE_REDIS_URL": self.redis.url,
             "JOBSITE_SECRET_KEY": secrets.token_urlsafe(50),
-            "JOBSITE_KEEP_FINISHED_COUNT": str(max(successes, harness.scaled(MILLION))),
+            "JOBSITE_KEEP_FINISHED_COUNT": str(max(stock.successes, harness.scaled(MILLION))),
         }
         command = [sys.executable, "-m", "benchmarks.drivers.console_app"]
         self.driver = harness.enter_context(Driver(command, self.variables))
-        with self.working(*QUEUES):
-            self._add_incident(successes)
+        with self.working(*stock.queues):
+            self._add_stock()
         self.label = f"Jobsite, {self.stored:,} jobs"
-        self.expect(len(QUEUES) * self.successes_each, "success", *QUEUES)
+        self.expect(len(stock.queues) * self.successes_each, "success", *stock.queues)
         self._serve(Process([*JOBSITE, "serve", "--port", str(self.port)], self.variables))
         self.visitor.sign_in("/sign-in/")
 
@@ -109,7 +129,7 @@ class DjangoRq(Console):
     label = "django-rq"
 
     def __init__(self, harness: Harness, successes: int = SUCCESSES) -> None:
-        super().__init__(harness)
+        super().__init__(harness, Stock(successes))
         install_python_peers()
         variables = {
             "DJANGO_SETTINGS_MODULE": "benchmarks.drivers.django_rq_site.settings",
@@ -120,7 +140,7 @@ class DjangoRq(Console):
         python = (str(PEER_PYTHON), "-m")
         driver = Driver([*python, "benchmarks.drivers.django_rq_site"], variables)
         self.driver = harness.enter_context(driver)
-        self._add_incident(successes)
+        self._add_stock()
         self.expect(len(QUEUES) * self.successes_each, "success", *QUEUES)
         worker = harness.options.settings.get("django-rq", {}).get("worker", "sync")
         options = f"--bind {self.visitor.host} --worker-class {worker} --timeout 0".split()
@@ -145,9 +165,9 @@ class BullBoard(Console):
 # Filling takes long, so rows share these. Each row leaves the incident's jobs as it found them.
 @functools.cache
 def incident(harness: Harness) -> Jobsite:
-    return Jobsite(harness, SUCCESSES)
+    return Jobsite(harness)
 
 
 @functools.cache
 def million(harness: Harness) -> Jobsite:
-    return Jobsite(harness, MILLION - FAILURES - SCHEDULED)
+    return Jobsite(harness, Stock(MILLION - FAILURES - SCHEDULED))

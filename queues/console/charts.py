@@ -1,4 +1,4 @@
-"""Charts as data. static/queues/js/charts.js draws them, and parts/chart.html frames them."""
+"""Charts as data. static/queues/js/charts.js draws them, and parts/charts.html frames them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple

@@ -57,12 +57,14 @@ vendor:
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Jobsite needs Python 3.11 or later: make run PYTHON=python3.11")'
-	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+	@$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
 
 $(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -r requirements.txt -e .
+	@echo "Installing Jobsite and what it needs into $(VENV)."
+	@$(BIN)/python -m pip install -q -r requirements.txt -e .
 	@touch $@
 
 $(VENV)/.dev: requirements-dev.txt $(VENV)/.runtime
-	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	@echo "Installing the tools for tests and checks into $(VENV)."
+	@$(BIN)/python -m pip install -q -r requirements-dev.txt
 	@touch $@

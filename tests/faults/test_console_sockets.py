@@ -1,9 +1,9 @@
 """Viewers that stall or vanish must not grow the web process."""
 
 import json
-import subprocess
 from socket import SHUT_RDWR
 
+import psutil
 import pytest
 
 from tests.console.conftest import server  # noqa: F401
@@ -15,7 +15,7 @@ TOPICS = json.dumps({"topics": ["counts", "queues"]})
 
 
 def memory_in_kib(program):
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(program.pid)]))
+    return psutil.Process(program.pid).memory_info().rss // 1024
 
 
 def test_500_come_and_go_while_one_has_stopped_reading(server, redis_server):  # noqa: F811

@@ -1,11 +1,12 @@
 """Fixtures for tests in a real Chromium."""
 
+import contextlib
 import os
 
 import pytest
-from playwright.sync_api import Error, expect, sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from tests.support.install_browser import system_chromium
+from tests.support.install_browser import ADVICE, system_chromium
 
 expect.set_options(timeout=15_000)
 
@@ -13,12 +14,15 @@ expect.set_options(timeout=15_000)
 @pytest.fixture(scope="module")
 def browser():
     """For a module at a time: while it is open, Playwright has an event loop in this thread."""
-    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as started:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         try:
+            # Where a library is missing, Playwright itself fails, and with a plain Exception.
+            playwright = started.enter_context(sync_playwright())
             chromium = playwright.chromium.launch(executable_path=system_chromium())
-        except Error as error:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No Chromium: {error}")
+        except Exception as error:
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"No browser starts. {ADVICE} ({str(error).splitlines()[0]})")
         yield chromium
         chromium.close()
 

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+ADVICE = "Install Chromium, on Debian with `sudo apt-get install chromium`."
+
 
 def system_chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
@@ -15,7 +17,7 @@ def install():
     if os.geteuid() == 0 and shutil.which("apt-get"):
         quiet = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
         subprocess.run(["apt-get", "update", "-qq"], check=False)
-        subprocess.run(["apt-get", "install", "-qqy", "chromium", "procps"], env=quiet, check=False)
+        subprocess.run(["apt-get", "install", "-qqy", "chromium"], env=quiet, check=False)
     if system_chromium():
         return True
     return (
@@ -24,5 +26,5 @@ def install():
 
 
 if __name__ == "__main__" and not system_chromium() and not install():
-    print("No Chromium could be installed, so the browser tests cannot run.", file=sys.stderr)
+    print(f"No browser could be fetched, so its tests will be skipped. {ADVICE}", file=sys.stderr)
     sys.exit(1 if os.environ.get("CI") else 0)

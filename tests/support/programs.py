@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psutil
+
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -68,10 +70,12 @@ class Program:
 
 
 def _process_table():
-    command = ["ps", "-A", "-ww", "-o", "pid=,ppid=,stat=,args="]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    rows = (line.split(None, 3) for line in lines)
-    return [(int(row[0]), int(row[1]), row[3]) for row in rows if not row[2].startswith("Z")]
+    rows = (each.info for each in psutil.process_iter(["pid", "ppid", "status", "cmdline"]))
+    return [
+        (row["pid"], row["ppid"], " ".join(row["cmdline"] or ()))
+        for row in rows
+        if row["status"] != psutil.STATUS_ZOMBIE
+    ]
 
 
 def children_of(parent, named=""):

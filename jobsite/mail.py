@@ -42,13 +42,14 @@ def _options(text: str) -> dict[str, Any]:
         url = urlsplit(text)
         if not url.hostname or url.path.strip("/") or url.query or url.fragment:
             raise ValueError
+        usual_port = _PORTS[url.scheme]
         return {
             "host": url.hostname,
-            "port": url.port or _PORTS[url.scheme],
+            "port": url.port or usual_port,
             "username": unquote(url.username or ""),
             "password": unquote(url.password or ""),
             # A password never travels in the clear.
-            "use_tls": _PORTS[url.scheme] == 587 or (url.scheme == "smtp" and bool(url.password)),
+            "use_tls": url.scheme == "smtp+tls" or (url.scheme == "smtp" and bool(url.password)),
             "use_ssl": url.scheme == "smtps",
             "timeout": _TIMEOUT,
         }

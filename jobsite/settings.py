@@ -8,7 +8,7 @@ from pathlib import Path
 import dj_database_url
 
 from jobsite.deployment import public_url
-from jobsite.home import secret_key
+from jobsite.home import DATABASE_NAME, secret_key
 from jobsite.mail import mail_settings
 from queues import conf
 
@@ -58,7 +58,7 @@ TEMPLATES = [
 
 _SQLITE = {
     "ENGINE": "django.db.backends.sqlite3",
-    "NAME": str(HOME / "jobsite.sqlite3"),
+    "NAME": str(HOME / DATABASE_NAME),
     "OPTIONS": {
         # So that pages can read while a bulk action writes, and writers queue instead of failing.
         "init_command": "PRAGMA journal_mode=WAL",

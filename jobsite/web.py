@@ -5,7 +5,7 @@ import contextlib
 import errno
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import uvicorn
@@ -92,6 +92,15 @@ class WebServer(uvicorn.Server):
                 **{"proxy_headers": False, **options},
             )
         )
+
+    @contextlib.asynccontextmanager
+    async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
+        running = asyncio.create_task(self.serve([listener]))
+        try:
+            yield
+        finally:
+            self.should_exit = True
+            await running
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:

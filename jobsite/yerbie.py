@@ -1,6 +1,5 @@
 """The Yerbie port of `up` and `serve`."""
 
-import asyncio
 import contextlib
 import ipaddress
 import socket
@@ -35,11 +34,6 @@ async def serving(listener: socket.socket | None) -> AsyncIterator[None]:
     if listener is None:
         yield
         return
-    server = server_for(listener)
-    running = asyncio.create_task(server.serve([listener]))
-    narration.say(f"Yerbie: {url_of(listener)}")
-    try:
+    async with server_for(listener).serving(listener):
+        narration.say(f"Yerbie: {url_of(listener)} takes jobs from Yerbie's clients.")
         yield
-    finally:
-        server.should_exit = True
-        await running

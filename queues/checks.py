@@ -13,6 +13,7 @@ from django.utils.module_loading import import_string
 
 from queues import conf
 from queues.core.errors import ConfigurationError
+from queues.store.address import address_of
 
 _MIDDLEWARE = (
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -22,19 +23,15 @@ _MIDDLEWARE = (
 
 def check_settings(**_: Any) -> list[checks.CheckMessage]:
     try:
-        conf.load(dict(getattr(settings, "JOBSITE", {})))
+        address_of(conf.load(conf.from_django()))
     except ConfigurationError as error:
         return [checks.Error(str(error), id="queues.E001")]
     return []
 
 
 def check_console(**_: Any) -> list[checks.CheckMessage]:
-    try:
-        if getattr(settings, "ROOT_URLCONF", None):
-            reverse("queues:overview")
-            return list(_console_problems())
-    except NoReverseMatch:
-        pass
+    if getattr(settings, "ROOT_URLCONF", None) and _has_url("queues:overview"):
+        return list(_console_problems())
     hint = 'Add path("jobs/", include("queues.urls")) to urlpatterns, without a namespace.'
     return [checks.Warning("Jobsite's console has no URL.", hint, id="queues.W001")]
 

@@ -5,8 +5,9 @@ import difflib
 import ipaddress
 import os
 import re
+import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,7 +32,7 @@ class Settings(msgspec.Struct, frozen=True, rename="upper"):
     prefix: str = "jobsite"
     home: str = ".jobsite"
     imports: tuple[str, ...] = ()
-    store_timeout: Annotated[float, msgspec.Meta(gt=0)] = 5
+    store_timeout: Annotated[float, msgspec.Meta(gt=0, le=_DAY)] = 5
     wait_for_replicas: Count = 0
 
     lease: Annotated[float, msgspec.Meta(ge=1, le=_DAY)] = 30
@@ -98,6 +99,17 @@ def django_is_configured() -> bool:
     return "django.conf" in sys.modules and bool(sys.modules["django.conf"].settings.configured)
 
 
+def command(*arguments: str) -> str:
+    """One of Jobsite's commands, as people have to type it in this project."""
+    program = ["jobsite"]
+    if django_is_configured():
+        from django.conf import settings as django_settings
+
+        if "jobsite" not in django_settings.INSTALLED_APPS:
+            program = ["python", "manage.py"]
+    return shlex.join([*program, *arguments])
+
+
 _current: Settings | None = None
 _pinned: dict[str, Any] = {}
 
@@ -106,7 +118,7 @@ def settings() -> Settings:
     """Read on first use, not at import."""
     global _current
     if _current is None:
-        _current = load(_from_django())
+        _current = load(from_django())
     return _current
 
 
@@ -144,12 +156,15 @@ def load(overrides: dict[str, Any]) -> Settings:
         raise ConfigurationError(f"A Jobsite setting is wrong: {error}".replace("$.", "")) from None
 
 
-def _from_django() -> dict[str, Any]:
+def from_django() -> dict[str, Any]:
     if not django_is_configured():
         return {}
     from django.conf import settings as django_settings
 
-    return dict(getattr(django_settings, "JOBSITE", {}))
+    values = getattr(django_settings, "JOBSITE", {})
+    if not isinstance(values, Mapping):
+        raise ConfigurationError('JOBSITE is a dict, such as {"REDIS_URL": "redis://localhost"}.')
+    return dict(values)
 
 
 def _known_name(name: str) -> str:

@@ -1,11 +1,11 @@
 """What is wrong, in plain words, each with its remedy. To check for more, add to RULES."""
 
 import math
-import shlex
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from queues import conf
 from queues.actions.actors import Actor
 from queues.console.formats import counted, limits_in_words
 from queues.console.scene import Scene
@@ -75,7 +75,7 @@ def _no_worker(actor: Actor, scene: Scene) -> Iterator[Finding]:
             f"{subject} waiting in {_listed(queues)} with no worker",
             "Start one:",
             min(queue.waiting_since or 0 for queue in unserved),
-            shlex.join(["jobsite", "worker", *(queues if len(queues) <= 4 else [])]),
+            conf.command("worker", *(queues if len(queues) <= 4 else [])),
         )
 
 
@@ -141,7 +141,7 @@ def _long_wait(actor: Actor, scene: Scene) -> Iterator[Finding]:
             f"Workers are falling behind in {_listed(queues)}",
             f"{counted(sum(queue.counts['queued'] for queue in behind))} in line. Add a worker:",
             min(queue.waiting_since or 0 for queue in behind),
-            shlex.join(["jobsite", "worker", *queues[:4]]),
+            conf.command("worker", *queues[:4]),
         )
 
 

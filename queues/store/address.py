@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from queues.conf import Settings
+from queues.conf import Settings, command
 from queues.core.errors import ConfigurationError
 
 # macOS allows a socket's path 104 bytes.
@@ -39,7 +39,7 @@ def address_of(settings: Settings) -> Address:
     url = settings.redis_url.strip()
     if not url:
         advice = (
-            "Start it with `jobsite up`, set JOBSITE_HOME to the folder of one that runs, "
+            f"Start it with `{command('up')}`, set JOBSITE_HOME to the folder of one that runs, "
             "or set JOBSITE_REDIS_URL to a Redis of your own."
         )
         return Address(

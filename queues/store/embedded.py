@@ -1,15 +1,13 @@
 """The embedded store: a real Valkey or Redis server on a private Unix socket."""
 
-import asyncio
 import os
 import re
 import shutil
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 from queues.core.errors import ConfigurationError
+from queues.store import conda
 from queues.store.address import socket_path
 from queues.store.calls import Operation, ask
 
@@ -54,11 +52,7 @@ def find_server() -> str:
     for name in ("valkey-server", "redis-server"):
         if (path := shutil.which(name)) and _major_version(path) >= 7:
             return path
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jobsite"
-    server = cache / "valkey" / "bin" / "valkey-server"
-    if not server.exists():
-        _fetch(cache / "valkey")
-    return str(server)
+    return str(_fetch_server())
 
 
 def _major_version(path: str) -> int:
@@ -67,47 +61,13 @@ def _major_version(path: str) -> int:
     return int(found[1]) if found else 0
 
 
-def _fetch(target: Path) -> None:
-    remedy = (
-        "Install valkey-server or redis-server 7 or later, "
-        "or set JOBSITE_REDIS_URL to one that runs elsewhere."
-    )
+def _fetch_server() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jobsite"
     try:
-        import rattler  # noqa: F401
-    except ImportError:
-        raise ConfigurationError(
-            f"There is no store to start. {remedy} "
-            "Or run `pip install py-rattler` (the `embedded` extra), and Jobsite fetches one."
-        ) from None
-    print(f"Fetching valkey-server from conda-forge into {target}, once.", file=sys.stderr)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # Put in place only when whole, so that an interrupted fetch leaves nothing to trip over.
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        command = [sys.executable, "-m", __name__, scratch]
-        fetch = subprocess.run(command, capture_output=True, text=True, check=False)
-        installed = Path(scratch, "valkey")
-        if not (installed / "done").exists():
-            reason = fetch.stderr.strip().rpartition("\n")[2]
-            raise ConfigurationError(f"Fetching valkey-server failed: {reason}\n{remedy}")
-        if not target.exists():
-            installed.rename(target)
-
-
-async def install(scratch: Path, package: str, folder: str) -> None:
-    """Installs a package of conda-forge into `scratch / folder`, and marks that as `done`."""
-    import rattler
-
-    records = await rattler.solve(
-        ["conda-forge"],
-        [package],
-        gateway=rattler.Gateway(cache_dir=scratch / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    target = scratch / folder
-    await rattler.install(records, target, cache_dir=scratch / "packages", show_progress=False)
-    (target / "done").touch()
-
-
-if __name__ == "__main__":
-    # In a process of its own, which takes the installer's threads with it.
-    asyncio.run(install(Path(sys.argv[1]), "valkey-server >=8", "valkey"))
+        return conda.fetch("valkey-server >=8", cache / "valkey") / "valkey-server"
+    except ConfigurationError as error:
+        remedy = (
+            "Install valkey-server or redis-server 7 or later, "
+            "or set JOBSITE_REDIS_URL to one that runs elsewhere."
+        )
+        raise ConfigurationError(f"There is no store to start. {error}\n{remedy}") from None

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.templatetags.static import static
 from django.utils.safestring import SafeString
 
+from queues import conf
 from queues.console import formats, navigation, regions, templating
 from queues.core import limits, names
 from queues.core.times import SECOND
@@ -16,6 +17,7 @@ from queues.core.times import SECOND
 register = template.Library()
 
 register.simple_tag(templating.link, name="link")
+register.simple_tag(conf.command, name="command")
 register.simple_tag(navigation.side_bar, name="side_bar")
 register.filter("moment", formats.moment)
 register.filter("counted", formats.counted)

@@ -194,7 +194,11 @@ def test_settings_come_from_django_then_the_environment(configure, settings):
 
 @pytest.mark.parametrize(
     ("given", "complaint"),
-    [({"REDIS_URI": "x"}, "Did you mean REDIS_URL"), ({"LEASE": "soon"}, "LEASE")],
+    [
+        ({"REDIS_URI": "x"}, "Did you mean REDIS_URL"),
+        ({"LEASE": "soon"}, "LEASE"),
+        ({"STORE_TIMEOUT": "inf"}, "STORE_TIMEOUT"),
+    ],
 )
 def test_a_wrong_setting_is_named(given, complaint):
     with pytest.raises(ConfigurationError, match=complaint):

@@ -68,9 +68,20 @@ def test_a_deep_folder_with_odd_characters_works(start_up, configure, tmp_path):
 
 def test_without_a_server_on_the_path_one_is_fetched(start_up, tmp_path):
     (empty := tmp_path / "empty").mkdir()
+    # As a fetch leaves it that was interrupted.
+    (tmp_path / "cache/jobsite/valkey/lib").mkdir(parents=True)
     up = start_up(PATH=empty, XDG_CACHE_HOME=tmp_path / "cache")
     assert tasks.echo.enqueue(1).wait(20) == 1
     up.expect("Valkey.*on disk before it is answered")
+
+
+def test_a_cache_that_cannot_be_written_is_named(run, tmp_path):
+    (tmp_path / "file").touch()
+    env = environment(PATH=tmp_path, XDG_CACHE_HOME=tmp_path / "file")
+    up = run(*UP, cwd=tmp_path, env=env)
+    assert up.wait() == 1
+    assert "Install valkey-server or redis-server" in up.output
+    assert "Traceback" not in up.output
 
 
 @pytest.mark.parametrize("victim", ["runner", "supervisor", "store", "up"])

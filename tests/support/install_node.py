@@ -1,21 +1,20 @@
 """Node for the OADA tests. Run as a module, it gets Node if there is none, and the npm packages."""
 
-import asyncio
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from queues.store.embedded import install
+from queues.store.conda import fetch
 
 PROGRAMS = Path(__file__).parents[1] / "oada" / "node"
-_FETCHED = Path(sys.prefix) / "conda"
+_FETCHED = Path(sys.prefix) / "conda" / "node"
 _INSTALLED_LOCK = PROGRAMS / "node_modules" / ".installed-lock.json"
 
 
 def search_path():
-    return f"{os.environ['PATH']}{os.pathsep}{_FETCHED / 'node' / 'bin'}"
+    return f"{os.environ['PATH']}{os.pathsep}{_FETCHED / 'bin'}"
 
 
 def _find(program):
@@ -30,7 +29,7 @@ def _has_packages():
 def set_up():
     """Returns the path of `node`."""
     if not (_find("node") and _find("npm")):
-        asyncio.run(install(_FETCHED, "nodejs >=20,<23", "node"))
+        fetch("nodejs >=20,<23", _FETCHED)
     if not _has_packages():
         command = [_find("npm"), "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--silent"]
         subprocess.run(command, cwd=PROGRAMS, env={**os.environ, "PATH": search_path()}, check=True)

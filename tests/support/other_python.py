@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.conda import fetch
+from queues.store.conda import fetch
 
 VERSIONS = ["3.11"] if sys.version_info >= (3, 12) else ["3.12", "3.13", "3.14"]
 FETCHED = Path(".venv-python").absolute()
@@ -32,4 +32,4 @@ def works(python: Path) -> bool:
 
 if __name__ == "__main__":
     found = (python for version in VERSIONS for python in candidates(version) if works(python))
-    print(next(found, None) or fetch(FETCHED, f"python {VERSIONS[0]}.*") / "python")
+    print(next(found, None) or fetch(f"python {VERSIONS[0]}.*", FETCHED) / "python")

@@ -17,14 +17,16 @@ application = with_console(ASGIStaticFilesHandler(application))
 
 
 class Project:
-    def __init__(self, folder, store):
+    def __init__(self, folder, store=None):
         self.folder = folder
         self.env = environment(
             PYTHONPATH=ROOT, PYTHONUNBUFFERED=1, DJANGO_SUPERUSER_PASSWORD="a password"
         )
         self.python("-m", "django", "startproject", "shop", ".")
-        jobsite = {"REDIS_URL": store.settings.redis_url, "PREFIX": store.settings.prefix}
-        self.add("settings", f"INSTALLED_APPS += ['queues']\nJOBSITE = {jobsite}")
+        self.add("settings", "INSTALLED_APPS += ['queues']")
+        if store:
+            jobsite = {"REDIS_URL": store.settings.redis_url, "PREFIX": store.settings.prefix}
+            self.add("settings", f"JOBSITE = {jobsite}")
 
     def add(self, module, source):
         with (self.folder / "shop" / f"{module}.py").open("a") as file:

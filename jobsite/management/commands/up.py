@@ -1,9 +1,7 @@
-import asyncio
 import contextlib
 import os
-import signal
 import socket
-import sys
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +12,11 @@ from django.core.management.base import CommandError, CommandParser
 
 from jobsite import home, welcome, yerbie
 from jobsite.demo import sandbox
-from jobsite.services import Service, start_embedded_store
-from jobsite.web import WebServer, listen
+from jobsite.web import WebServer, listen, url_of
 from queues import conf
 from queues.actions.background import keep_duties
-from queues.management.base import JobsiteCommand, add_import_option
-from queues.store import embedded, get_store, health
+from queues.management import local
+from queues.management.base import JobsiteCommand
 from queues.worker import narration
 
 _HOST = "127.0.0.1"
@@ -36,8 +33,7 @@ class Command(JobsiteCommand):
             type=int,
             help=f"default: {yerbie.USUAL_PORT} if that is free, and none in the demo",
         )
-        add_import_option(parser)
-        parser.add_argument("--no-worker", action="store_true", help="run no jobs")
+        local.add_worker_options(parser)
         parser.add_argument(
             "--demo", action="store_true", help="show a busy shop, on data that is thrown away"
         )
@@ -48,26 +44,26 @@ class Command(JobsiteCommand):
             raise CommandError("Start the demo as `jobsite up --demo`, spelled out.")
         if demo and options["imports"]:
             raise CommandError("The demo runs only its own tasks, so it takes no --import.")
-        store = get_store()
-        folder = Path(store.settings.home)
+        folder = Path(conf.settings().home)
         with (
-            home.occupy(folder),
+            local.occupy(folder),
             listen(_HOST, options["port"], "--port") as listener,
             _listen_for_yerbie(options["yerbie_port"], demo) or contextlib.nullcontext() as second,
         ):
+            for path, content in home.first_files(folder).items():
+                local.create_privately(path, content)
             # On the first run, there was none yet when the settings were read.
             settings.SECRET_KEY = home.secret_key(folder)
-            store_command = None if store.settings.redis_url else embedded.server_command(folder)
             call_command("migrate", verbosity=0, interactive=False)
-            address = f"http://{_HOST}:{listener.getsockname()[1]}"
+            address = url_of(listener)
             link = address + welcome.new_link_path()
-            if not store.settings.public_url:
+            if not conf.settings().public_url:
                 # For the links in notifications, here and in the worker.
                 os.environ["JOBSITE_PUBLIC_URL"] = address
                 conf.use(None)
             imports = sandbox.TASKS if demo else _with_local_tasks(options["imports"])
-            worker_command = None if options["no_worker"] else _worker_command(imports)
-            uvloop.run(_run(listener, second, link, store_command, worker_command, demo))
+            web = _serving(listener, second, link, demo)
+            uvloop.run(local.run(imports, with_worker=not options["no_worker"], beside=web))
         fate = "The demo's data is thrown away" if demo else f"Its data is in {folder}"
         narration.say(f"Jobsite has stopped. {fate}.")
 
@@ -83,72 +79,19 @@ def _with_local_tasks(imports: list[str]) -> list[str]:
     return ["tasks", *imports] if Path("tasks.py").is_file() else imports
 
 
-def _worker_command(imports: list[str]) -> list[str]:
-    return [
-        sys.executable,
-        "-m",
-        "jobsite",
-        "worker",
-        "--reload",
-        *(f"--import={each}" for each in imports),
-    ]
-
-
-async def _run(
-    listener: socket.socket,
-    yerbie_listener: socket.socket | None,
-    link: str,
-    store_command: list[str] | None,
-    worker_command: list[str] | None,
-    demo: bool,
-) -> None:
+@contextlib.asynccontextmanager
+async def _serving(
+    listener: socket.socket, yerbie_listener: socket.socket | None, link: str, demo: bool
+) -> AsyncIterator[None]:
     from jobsite.asgi import application
 
-    store, stopping = get_store(), asyncio.Event()
-    worker = Service("worker", worker_command or (), signal.SIGKILL)
-
-    def on_signal() -> None:
-        # Each time, since a second signal tells the worker not to wait for its jobs.
-        worker.ask_to_stop()
-        stopping.set()
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal)
-
-    # What starts first stops last: the worker needs the store to put its jobs back.
     async with contextlib.AsyncExitStack() as started:
-        if store_command:
-            server = await start_embedded_store(store, store_command)
-            started.push_async_callback(_stop, server, asyncio.create_task(server.keep()))
-        condition = await store.arun(health.read_health())
-        condition.check()
         if demo:
             from jobsite.demo.traffic import open_shop
 
             await started.enter_async_context(open_shop())
-
         keep_duties()
-        web = WebServer(application)
-        started.push_async_callback(_stop_web, web, asyncio.create_task(web.serve([listener])))
+        await started.enter_async_context(WebServer(application).serving(listener))
         await started.enter_async_context(yerbie.serving(yerbie_listener))
-        if not worker_command:
-            narration.say(f"Store: {condition.describe(store.address.name)}")
         print(f"\nJobsite is up. This link signs you in, once:\n\n    {link}\n", flush=True)
-
-        if worker_command and not stopping.is_set():
-            await worker.start()
-            started.push_async_callback(worker.stop)
-            # 0 is an operator's order to stop, and 1 an error that it has printed.
-            if await worker.keep(unless_exit_is=(0, 1)) == 1:
-                raise CommandError("The worker could not start, so Jobsite has stopped.")
-        await stopping.wait()
-
-
-async def _stop(service: Service, keeper: asyncio.Task[int]) -> None:
-    await service.stop()
-    await keeper
-
-
-async def _stop_web(web: WebServer, serving: asyncio.Task[None]) -> None:
-    web.should_exit = True
-    await serving
+        yield

@@ -1,4 +1,4 @@
-"""The programs that `up` keeps running beside the web server."""
+"""The programs that `up` keeps running."""
 
 import asyncio
 import contextlib
@@ -8,15 +8,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
-from queues.core.errors import ConfigurationError, StoreUnavailable
-from queues.store import Store, embedded, health
 from queues.worker import narration
 from queues.worker.processes import describe_exit, die_with_parent
 
 
-class Service:
+class Program:
     """A program that is started again when it dies, and that dies with this process."""
 
     def __init__(self, name: str, command: Sequence[str], if_orphaned: signal.Signals) -> None:
@@ -62,28 +59,3 @@ class Service:
             self.ask_to_stop()
         if self._process:
             await self._process.wait()
-
-
-async def start_embedded_store(store: Store, command: Sequence[str]) -> Service:
-    await _end_leftover(store)
-    service = Service("store", command, signal.SIGTERM)
-    await service.start()
-    while service.is_running:
-        with contextlib.suppress(StoreUnavailable):
-            await store.arun(health.read_health())
-            return service
-        await asyncio.sleep(0.02)
-    log = Path(store.settings.home, embedded.LOG_NAME)
-    raise ConfigurationError(f"The store did not start. {log} ends with:\n{_tail(log)}")
-
-
-async def _end_leftover(store: Store) -> None:
-    """The server of an `up` that was killed may still run, and two must never share the data."""
-    with contextlib.suppress(StoreUnavailable):
-        await store.arun(embedded.shut_down())
-
-
-def _tail(log: Path) -> str:
-    with contextlib.suppress(OSError):
-        return "\n".join(log.read_text(errors="replace").splitlines()[-8:])
-    return ""

@@ -1,12 +1,14 @@
 """All the duties of one process."""
 
 import asyncio
+import contextlib
 import functools
 import random
 import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
+from queues.conf import Settings
 from queues.core.reporting.rules import Rule
 from queues.core.schedules import Schedule
 from queues.core.services import Declaration
@@ -55,31 +57,37 @@ class Duties:
             await alarms.listen()
 
     async def catch_up(self) -> None:
-        """Deal with every job that has ended so far, for a process that is about to exit."""
-        for consumer in self._consumers:
-            with carrying_on("Catching up with the feeds"):
-                await consumer.catch_up()
-        with carrying_on("Catching up with OADA services"):
-            await self._bridges.catch_up()
-        with carrying_on("Catching up with notifications and reports"):
-            await self._dispatcher.catch_up()
+        """Deal with every job that has ended so far, for at most the store's timeout."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._store.settings.store_timeout):
+                for consumer in self._consumers:
+                    with carrying_on("Catching up with the feeds"):
+                        await consumer.catch_up()
+                with carrying_on("Catching up with OADA services"):
+                    await self._bridges.catch_up()
+                with carrying_on("Catching up with notifications and reports"):
+                    await self._dispatcher.catch_up()
 
     async def _tell_dependants(self, queue: str, events: list[Event]) -> None:
         await self._store.arun(dependencies.handle_events(queue, events))
 
     async def _keep_retention(self) -> NoReturn:
         while True:
-            with carrying_on("Retention"):
-                kept = await self._store.arun(retention.with_others_raises(self._store.settings))
-                while await self._store.arun(retention.enforce_retention(kept)):
-                    pass
-                await self._store.arun(registry.forget_dead_workers())
+            with carrying_on("Reading what other processes keep"):
+                await self._remove_old(
+                    await self._store.arun(retention.with_others_raises(self._store.settings))
+                )
             with carrying_on("Upkeep of Yerbie's queues"):
                 await self._store.arun(yerbie.keep_up(self._store.settings))
-            with carrying_on("Retention of OADA's resources"):
-                kept = await self._store.arun(retention.with_others_raises(self._store.settings))
-                await self._store.arun(sweep_resources(kept))
             await asyncio.sleep(_RETENTION_EVERY * random.uniform(0.5, 1.5))
+
+    async def _remove_old(self, kept: Settings) -> None:
+        with carrying_on("Retention"):
+            while await self._store.arun(retention.enforce_retention(kept)):
+                pass
+            await self._store.arun(registry.forget_dead_workers())
+        with carrying_on("Retention of OADA's resources"):
+            await self._store.arun(sweep_resources(kept))
 
 
 @functools.cache

@@ -56,7 +56,7 @@ class EmbeddedWorker:
             await store.arun(services.declare(store.settings, declared, self._id))
         await asyncio.to_thread(self._reporting.enter_context, reporting(store))
         self._serving = asyncio.create_task(self._serve(), context=contextvars.Context())
-        await self._catch_up()
+        await self._duties.catch_up()
 
     async def stop(self) -> None:
         await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._stop(), self._loop))
@@ -89,16 +89,11 @@ class EmbeddedWorker:
             standing = list(map(group.create_task, duties))
             await self._runner.run()
             await asyncio.to_thread(self._reporting.close)
-            await self._catch_up()
+            await self._duties.catch_up()
             for duty in standing:
                 duty.cancel()
         with contextlib.suppress(JobsiteError):
             await self._store.arun(registry.forget_worker(self._id))
-
-    async def _catch_up(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(self._store.settings.store_timeout):
-                await self._duties.catch_up()
 
     async def _announce(self) -> NoReturn:
         store, options, gauges, started_at = self._store, self._options, self.board.gauges, 0

@@ -69,7 +69,7 @@ class Supervisor:
                     *(self._keep_runner() for _ in range(self._crew.options.processes))
                 )
                 await asyncio.gather(*self._clearing)
-                await self._catch_up()
+                await self._duties.catch_up()
                 for duty in standing:
                     duty.cancel()
         except* StartFailed as failed:
@@ -100,7 +100,7 @@ class Supervisor:
             if self._crew.options.burst:
                 # Its jobs have to be back before the next runner looks for work.
                 await clearing
-                await self._catch_up()
+                await self._duties.catch_up()
                 # Jobs that waited for its last ones may have been set free too late for it.
                 if runner.ran_out_of_work and not await self._has_free_jobs():
                     return
@@ -128,11 +128,6 @@ class Supervisor:
                 worker=self._crew.id,
             )
             self._duties_changed.set()
-
-    async def _catch_up(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(self._crew.store.settings.store_timeout):
-                await self._duties.catch_up()
 
     async def _has_free_jobs(self) -> bool:
         with contextlib.suppress(JobsiteError):
@@ -174,6 +169,6 @@ class Supervisor:
             self._has_started.set()
             if ready.services:
                 # So that "ready" means that their trees are there, and are being watched.
-                await self._catch_up()
+                await self._duties.catch_up()
             presence.introduce(self._crew)
         return runner

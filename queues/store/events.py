@@ -88,17 +88,25 @@ class Listener:
             with contextlib.suppress(*CONNECTION_ERRORS):
                 await self._connection.send_command(*command, check_health=False)
 
-    async def _relay(self, connection: redis.asyncio.Connection) -> None:
-        """Returns when a ping goes unanswered, which is all that a silently dead link shows."""
-        pinged = False
+    async def _relay(self, connection: redis.asyncio.Connection) -> NoReturn:
+        """Raises TimeoutError if pings go unanswered, which is all that a dead link may show."""
+        loop = asyncio.get_running_loop()
+        # Not a timeout on each read: that would stand between a job's arrival and its start.
+        async with asyncio.timeout(2 * _PING_EVERY) as deadline:
+            pinging = asyncio.create_task(self._ping())
+            try:
+                while True:
+                    kind, *message = await connection.read_response()
+                    if kind == b"message":
+                        self._on_message(message[0].decode(), message[1].decode(errors="replace"))
+                        continue
+                    deadline.reschedule(loop.time() + 2 * _PING_EVERY)
+                    if kind == b"subscribe":
+                        self._on_message(message[0].decode(), CONNECTED)
+            finally:
+                pinging.cancel()
+
+    async def _ping(self) -> NoReturn:
         while True:
-            message = await connection.read_response(timeout=_PING_EVERY)
-            if message is None:
-                if pinged:
-                    return
-                await self._send("PING")
-            elif message[0] == b"message":
-                self._on_message(message[1].decode(), message[2].decode(errors="replace"))
-            elif message[0] == b"subscribe":
-                self._on_message(message[1].decode(), CONNECTED)
-            pinged = message is None
+            await asyncio.sleep(_PING_EVERY)
+            await self._send("PING")

@@ -130,7 +130,6 @@ class Pump:
             self._set_timer(feed, now, reply.wake_in)
             if reply.keys:
                 self._workload.start(feed, reply, now)
-                # Second, so that the jobs come before the runner's housekeeping on the loop.
                 self.took_jobs.set()
             elif reply.more and request.room:
                 feed.lane = LOOP if request.thread_room else THREADS

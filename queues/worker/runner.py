@@ -94,10 +94,11 @@ class Runner:
                     self._poll_now.set()
                 elif self._polls > idle_since_poll[0]:
                     return
-            if workload.held or self._options.burst or self._stop_jobs_at is not None:
-                await asyncio.sleep(_TICK)
-            else:
+            if not (workload.held or self._options.burst or self.is_draining):
                 await events.nap(pump.took_jobs, _IDLE_TICK)
+            # After a nap too: a tick at once would keep the jobs that ended it from starting.
+            if workload.held or self._options.burst or self.is_draining:
+                await asyncio.sleep(_TICK)
 
     def _tick(self, now: float) -> int:
         """Returns how many jobs were told to stop and have not."""

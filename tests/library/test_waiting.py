@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -77,12 +78,13 @@ def test_a_job_with_large_arguments_keeps_them_while_it_is_awaited(store):
 
 
 def test_a_store_that_is_slow_to_answer_is_seldom_watched_for():
-    class Silent:
-        def can_read(self):
-            watched.add(reply)
-            return False
+    class Silent(socket.socket):
+        def fileno(self):
+            watches.append(1)
+            return super().fileno()
 
-    lookout, watched = Lookout(), set()
-    for reply in range(10_000):  # noqa: B007
-        lookout.watch(Silent())
-    assert 10 <= len(watched) <= 20
+    lookout, watches = Lookout(), []
+    with Silent(type=socket.SOCK_DGRAM) as silent:
+        for _ in range(10_000):
+            lookout.watch(silent)
+    assert 10 <= len(watches) <= 20

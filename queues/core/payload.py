@@ -142,6 +142,11 @@ def digest_arguments(payload: str) -> str:
     return hashlib.blake2b(msgspec.json.encode(named, order="sorted"), digest_size=16).hexdigest()
 
 
+def set_apart(payload: str) -> tuple[str, str | None]:
+    """What lists read of a payload, and the whole of it if that is only a preview."""
+    return (payload, None) if len(payload) <= limits.INLINE_PAYLOAD else (preview(payload), payload)
+
+
 def preview(payload: str) -> str:
     """A small payload of the same shape, to stand in lists for a large one."""
     whole = decode_payload(payload)

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from queues.core import limits, names, strict_json
+from queues.core import names, strict_json
 from queues.core.options import QueueLimits
-from queues.core.payload import preview
+from queues.core.payload import set_apart
 from queues.core.records import State
 from queues.core.times import SECOND
 from queues.store import layout
@@ -65,8 +65,8 @@ _decode_changed = msgspec.msgpack.Decoder(tuple[list[str], list[tuple[str, str]]
 def change_jobs(change: Change, jobs: Iterable[tuple[str, str]]) -> Operation[Changed]:
     """`jobs` are (queue, key)."""
     request: dict[str, Any] = msgspec.structs.asdict(change)
-    if change.payload and len(change.payload) > limits.INLINE_PAYLOAD:
-        request.update(payload=preview(change.payload), whole_payload=change.payload)
+    if change.payload:
+        request["payload"], request["whole_payload"] = set_apart(change.payload)
     return (yield from _apply(change.verb, request, jobs))
 
 

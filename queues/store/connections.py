@@ -84,7 +84,7 @@ class Sender:
                 connection.connect()  # type: ignore[no-untyped-call]
             connection.send_packed_command(packets, check_health=False)  # type: ignore[no-untyped-call]
             if count == 1:
-                self._lookout.watch(connection._sock)
+                self._lookout.watch(connection._sock)  # type: ignore[arg-type]
             for _ in range(count):
                 try:
                     replies.append(connection.read_response())

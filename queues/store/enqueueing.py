@@ -7,7 +7,7 @@ import msgspec
 from queues.core import limits, names
 from queues.core.errors import StoreError
 from queues.core.options import NO_POLICY, JobTemplate, PreparedJob
-from queues.core.payload import preview
+from queues.core.payload import set_apart
 from queues.core.records import Extra
 from queues.store import dependencies
 from queues.store.calls import Operation, ScriptCall, ask
@@ -99,19 +99,19 @@ def find_unique(queue: str, uniques: Sequence[str]) -> Operation[list[str | None
 
 
 def new_run(job: PreparedJob, key: str, unmet: Collection[str] = ()) -> Run:
-    template, payload = job.template, job.payload
+    template, (payload, whole) = job.template, set_apart(job.payload)
     run = Run(template.task, [key], [payload], template.priority, template.delay, template.run_at)
     if template.depends_on:
         run.needs = [each for each in template.depends_on if each in unmet] or None
-    if len(payload) > limits.INLINE_PAYLOAD:
-        run.payloads, run.whole_payload = [preview(payload)], payload
+    if whole:
+        run.whole_payload = whole
     elif template.policy is NO_POLICY and not (
         job.unique or run.needs or template.schedule or template.untold
     ):
         return run
     run.extra = Extra(
         template.policy,
-        large=len(run.whole_payload or ""),
+        large=len(whole or ""),
         unique=job.unique,
         waits=bool(run.needs),
         schedule=template.schedule,

@@ -8,7 +8,7 @@ import msgspec
 from queues.conf import Settings
 from queues.core import limits, outcomes
 from queues.core.failures import Error
-from queues.core.payload import preview
+from queues.core.payload import set_apart
 from queues.core.query import JobQuery
 from queues.core.records import Record, State, StoredJob, WholeJob
 from queues.core.services import Origin
@@ -46,10 +46,7 @@ class Linked(msgspec.Struct, omit_defaults=True, gc=False):
     is_cut: bool = False  # its arguments did not fit, and are left out
 
     def set_payload(self, payload: str) -> None:
-        is_large = len(payload) > limits.INLINE_PAYLOAD
-        self.payload, self.whole_payload = (
-            (preview(payload), payload) if is_large else (payload, None)
-        )
+        self.payload, self.whole_payload = set_apart(payload)
 
     def set_error(self, error: Error) -> None:
         outcome = outcomes.failed(self.key, 0, 0, error)

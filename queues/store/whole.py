@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from queues.core import limits, strict_json
-from queues.core.payload import preview
+from queues.core.payload import set_apart
 from queues.core.records import AttemptEnd, Note, Record, WholeJob
 from queues.store.calls import Operation, ScriptCall, ask, batches_by_queue
 from queues.store.reading import decode_detail
@@ -89,10 +89,9 @@ def _send(unsent: dict[str, list[_Entry]]) -> Operation[int]:
 
 
 def _entry(job: WholeJob) -> _Entry:
-    entry = _Entry(job.key, (), job.raw_payload.decode(), notes=job.notes, needs=job.needs)
-    large = len(entry.payload) if len(entry.payload) > limits.INLINE_PAYLOAD else 0
-    if large:
-        entry.payload, entry.whole_payload = preview(entry.payload), entry.payload
+    entry = _Entry(
+        job.key, (), *set_apart(job.raw_payload.decode()), notes=job.notes, needs=job.needs
+    )
     if job.raw_result != b"null":
         entry.result = job.raw_result.decode()
     if job.raw_log:
@@ -102,6 +101,7 @@ def _entry(job: WholeJob) -> _Entry:
     ended = max(ends, default=0)
     entry.ends = [(n, _ending(end)) for n, end in ends.items() if n > ended - limits.ATTEMPTS_KEPT]
     record = _without_holder(job.record) if job.record.state == "running" else job.record
+    large = len(entry.whole_payload or "")
     extra = replace(
         record.extra, large=large, ended=ended, log_size=0, awaited=False, waits=bool(job.needs)
     )

@@ -96,6 +96,7 @@ class Runner:
                     return
             if not (workload.held or self._options.burst or self.is_draining):
                 await events.nap(pump.took_jobs, _IDLE_TICK)
+                self._show_busy()
             # After a nap too: a tick at once would keep the jobs that ended it from starting.
             if workload.held or self._options.burst or self.is_draining:
                 await asyncio.sleep(_TICK)
@@ -116,11 +117,15 @@ class Runner:
         workload.narrator.sum_up(now)
         workload.solo_pool.end_idle(now)
         gauges[Gauge.HEARTBEAT], gauges[Gauge.FINISHED] = now, workload.finished
-        gauges[Gauge.BUSY_THREADS] = workload.intakes[THREADS].busy
-        gauges[Gauge.BUSY_ASYNC] = workload.intakes[LOOP].busy
+        self._show_busy()
         if now >= self._weigh_at:
             gauges[Gauge.MEMORY], self._weigh_at = _resident_memory(), now + _IDLE_TICK
         return self._deadlines.enforce(now)
+
+    def _show_busy(self) -> None:
+        gauges, intakes = self._board.gauges, self._workload.intakes
+        gauges[Gauge.BUSY_THREADS] = intakes[THREADS].busy
+        gauges[Gauge.BUSY_ASYNC] = intakes[LOOP].busy
 
     async def _obey(self) -> None:
         if self._link is None:

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
 from queues.core.errors import InvalidInput
-from queues.core.services import BUILT_IN, Server, check_service_name, parent_of, queue_of
+from queues.core.services import BUILT_IN, HOME, Server, check_service_name, parent_of, queue_of
 from queues.oada.sharing import BlockingClient
 from queues.oada.tree import Layout, entries_of, segment
 from queues.store import get_store, services
@@ -43,16 +43,24 @@ def add_queue(actor: Actor, service: str, domain: str, token: str) -> None:
 
 
 def remove_queue(actor: Actor, service: str, source: str) -> None:
-    """Deletes the entry from the `queues` that it is in."""
+    """Deletes the entry from the `queues` that it is in. Once a service is only watched, the
+    server that its Python `Service` named can be removed too."""
     actor.require("administer", queue=queue_of(check_service_name(service)))
-    known = get_store().run(services.sources()).get(service, {})
+    store = get_store()
+    known = store.run(services.sources()).get(service, {})
     if source not in known:
+        return
+    recorded = audited(actor, "remove server", queue_of(service), domain=known[source].domain)
+    if source == HOME and store.run(services.services())[service].mode == "watch":
+        with recorded:
+            store.run(services.remove_source(service, HOME))
+            store.run(services.announce_change(store.settings))
         return
     holder = {**known, BUILT_IN: Server()}.get(parent_of(source))
     if holder is None:
         raise InvalidInput("This server is not an entry of the service's queues.")
     path = f"{Layout(service).queues}/{segment(unquote(source.rpartition('/')[2]))}"
-    with audited(actor, "remove server", queue_of(service), domain=known[source].domain):
+    with recorded:
         BlockingClient(holder).delete(path)
 
 

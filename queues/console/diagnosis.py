@@ -13,6 +13,7 @@ from queues.console.templating import link
 from queues.core import limits, names
 from queues.core.errors import ConfigurationError
 from queues.core.search import term
+from queues.core.services import NAME_RULE
 from queues.core.times import MINUTE, SECOND
 from queues.store.services import EVERY_SERVICE
 from queues.store.summaries import QueueSummary
@@ -230,6 +231,14 @@ def _oada_servers(actor: Actor, scene: Scene) -> Iterator[Finding]:
             first.since,
             label="See the service" if is_single else "See services",
             url=link("service", first.service) if is_single else link("services"),
+        )
+    if left_out := scene.services_left_out:
+        yield Finding(
+            "warning",
+            "An OADA service has a name that no queue can have",
+            " ".join([*map(str, left_out), NAME_RULE]),
+            label="See services",
+            url=link("services") + "#left-out",
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from queues.core.query import JobQuery
 from queues.core.records import State, StoredJob
 from queues.core.reporting.ledger import Ledger
-from queues.core.services import Connection
+from queues.core.services import Connection, LeftOut
 from queues.core.times import HOUR, MINUTE
 from queues.core.workers import WorkerInfo
 from queues.store import (
@@ -86,6 +86,10 @@ class Scene:
     @property
     def connections(self) -> list[Connection]:
         return self._slowly("connections", services.connections)
+
+    @property
+    def services_left_out(self) -> list[LeftOut]:
+        return self._slowly("left out", services.left_out)
 
     @property
     def traffic(self) -> dict[str, Traffic]:

@@ -98,7 +98,7 @@ class Note(msgspec.Struct, array_like=True, frozen=True):
     at: int
     verb: str
     actor: str
-    action: str
+    action: str  # its entry in the audit trail, if it has one
 
 
 class StoredJob:

@@ -18,6 +18,10 @@ BUILT_IN, HOME = "built-in", "home"
 ELSEWHERE = "oada-worker"
 
 _NAME = re.compile(rf"[A-Za-z0-9][A-Za-z0-9_.:-]{{0,{limits.QUEUE_NAME - len(names.OADA) - 1}}}")
+NAME_RULE = (
+    f"Use 1 to {limits.QUEUE_NAME - len(names.OADA)} ASCII letters, digits and the marks _ . : - "
+    "and start with a letter or a digit."
+)
 _TOKEN = re.compile(r"[!-~]{1,8192}")
 
 
@@ -70,7 +74,11 @@ class Server(msgspec.Struct, frozen=True):
         token = re.sub(r"(?i)^bearer\s+", "", token.strip())
         if not _TOKEN.fullmatch(token):
             raise InvalidInput("A token is up to 8,192 ASCII characters, without spaces.")
-        return cls(check_domain(domain), token)
+        server = cls(check_domain(domain), token)
+        if "://" in token:
+            # A token in place of the domain would be looked up, logged and shown.
+            raise InvalidInput("The token is a URL. Are the domain and the token swapped?")
+        return server
 
 
 class Declaration(msgspec.Struct, frozen=True):
@@ -111,6 +119,20 @@ class Connection(msgspec.Struct, frozen=True):
         return "connecting" if holder else "unattended"
 
 
+class LeftOut(msgspec.Struct, frozen=True):
+    """The services of one server whose names no queue can have, so that they are not bridged."""
+
+    domain: str
+    names: tuple[str, ...]  # the first few
+    count: int
+
+    def __str__(self) -> str:
+        listed = ", ".join(f"{name!r:.80}" for name in self.names)
+        more = f" and {self.count - len(self.names):,} more" if self.count > len(self.names) else ""
+        server = self.domain or "the built-in server"
+        return f"Jobsite neither shows nor runs the jobs of {listed}{more} on {server}."
+
+
 def is_service_name(name: object) -> bool:
     return isinstance(name, str) and _NAME.fullmatch(name) is not None
 
@@ -118,10 +140,7 @@ def is_service_name(name: object) -> bool:
 def check_service_name(name: object) -> str:
     if isinstance(name, str) and is_service_name(name):
         return name
-    raise InvalidInput(
-        f"{name!r:.120} is not a service name. Use 1 to {limits.QUEUE_NAME - len(names.OADA)} "
-        "ASCII letters, digits and the marks _ . : - and start with a letter or a digit."
-    )
+    raise InvalidInput(f"{name!r:.120} is not a service name. {NAME_RULE}")
 
 
 def check_domain(domain: object) -> str:

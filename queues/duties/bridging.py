@@ -16,15 +16,15 @@ from queues.core.services import (
     Declaration,
     Server,
     ServiceInfo,
-    is_service_name,
     parent_of,
     queue_of,
 )
 from queues.duties.alarms import Alarm
 from queues.duties.trouble import carrying_on
 from queues.oada.bridge.crossing import LEASE, Crossing
-from queues.oada.server.local import LocalServer
-from queues.oada.server.messages import Refused
+from queues.oada.bridge.further import Finder
+from queues.oada.client import Client
+from queues.oada.errors import OadaUnavailable
 from queues.store import Store, feed, services
 from queues.store.calls import together
 from queues.store.services import EVERY_SERVICE
@@ -40,7 +40,7 @@ class Bridges:
         """`declared` are the services that this worker runs."""
         self._store, self._declared, self._worker = store, declared, worker
         self._holder = f"{worker or 'web'}/{secrets.token_hex(3)}"
-        self._local = LocalServer(store)
+        self._built_in = Finder(store, Client(Server(), store), BUILT_IN)
         self._crossings: dict[tuple[str, str], tuple[Crossing, asyncio.Task[NoReturn]]] = {}
         self._source_ids: dict[str, set[str]] = {}
         self._held: set[str] = set()
@@ -52,7 +52,7 @@ class Bridges:
         try:
             while True:
                 started = time.monotonic()
-                with carrying_on("Bridging OADA services"), contextlib.suppress(Refused):
+                with carrying_on("Bridging OADA services"), contextlib.suppress(OadaUnavailable):
                     pause = await self._step()
                     held_until = started + LEASE
                 if time.monotonic() > held_until - _POLL_EVERY:
@@ -94,7 +94,7 @@ class Bridges:
             # The runner has done so. This is for a store that has lost its data since.
             again = replace(declared, skip_backlog=False)
             await store.arun(services.declare(store.settings, again, self._worker))
-        built_in = set(filter(is_service_name, await self._local.service_names()))
+        built_in = await self._built_in.names()
         infos, watched = await store.arun(services.services_and_watched())
         for name in built_in - infos.keys():
             await store.arun(services.add_service(name))

@@ -8,14 +8,14 @@ from typing import Any, TypedDict, Unpack
 
 from queues.core import ksuid
 from queues.core.errors import InvalidInput, JobFailed
-from queues.core.services import Server
+from queues.core.services import Server, check_service_name, is_service_name
 from queues.core.times import check_seconds
 from queues.oada import mapping
 from queues.oada.client import Client
 from queues.oada.errors import OadaUnavailable
 from queues.oada.mapping import Body
 from queues.oada.sharing import BlockingClient, run_blocking, shared_client
-from queues.oada.tree import JOB_TYPE, RESERVED, find_layout, segment
+from queues.oada.tree import JOB_TYPE, RESERVED, Layout, find_layout, segment
 
 _RECONNECT_AFTER = 0.5
 
@@ -72,6 +72,10 @@ async def post_under(client: Client, key: str, job: Mapping[str, Any]) -> str:
     service = body["service"]
     if service != service.strip():
         raise InvalidInput(f"The service {service!r:.120} has white space around its name.")
+    # On the built-in server, only a Node worker can serve such a name, and it has made the tree.
+    if not (client.domain or is_service_name(service)):  # noqa: SIM102
+        if not await client.exists(Layout(segment(service)).root):
+            check_service_name(service)
     layout = await find_layout(client, segment(service), ensure=True)
     await client.put(f"/resources/{key}", body, content_type=JOB_TYPE)
     await client.put(layout.pending, {key: {"_id": f"resources/{key}"}})

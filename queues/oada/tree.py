@@ -3,17 +3,17 @@
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 from queues.core.services import Filing
 from queues.oada.client import Client, Tree
+from queues.oada.server.messages import segment as segment
+from queues.store.resources import places
 
 SERVICES = "/bookmarks/services"
-RESERVED = frozenset(("_id", "_rev", "_type", "_meta"))
+RESERVED = frozenset(places.RESERVED)
 # In `jobs`, these keys are the current layout's lists and not the older layout's jobs.
 LISTS = frozenset(("pending", "success", "failure", "typed-failure", "reports"))
 
-_PLAIN_KEY = re.compile(r"[\w.:-]+", re.ASCII)
 _RESOURCE = re.compile(r"resources/[^/?#%\s]{1,500}")
 
 
@@ -117,13 +117,6 @@ async def find_layout(client: Client, service: str, *, ensure: bool = False) -> 
     if ensure:
         await client.ensure(current.pending, current.tree)
     return current
-
-
-def segment(key: str) -> str:
-    """A key as part of a path."""
-    if _PLAIN_KEY.fullmatch(key):
-        return key
-    return quote(key.replace("~", "~0").replace("/", "~1"), safe=":@", errors="replace")
 
 
 def entries_of(body: object) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from queues.store import listing, reading, whole
 from queues.store.calls import Operation, ScriptCall, ask, ask_all, together
 from queues.store.scripts import ALWAYS, GROWS, Script
 
-_PUT_LINKED = Script("put_linked", GROWS, "jobs", "figures", "log", "settle")
+_PUT_LINKED = Script("put_linked", GROWS, "jobs", "figures", "log", "settle", "change")
 _NOTE_TOLD = Script("note_told", ALWAYS, "jobs")
 
 _CALL_JOBS = 250
@@ -43,6 +43,7 @@ class Linked(msgspec.Struct, omit_defaults=True, gc=False):
     result: str | None = None
     error: str | None = None
     summary: tuple[str, ...] = ()
+    cancelled_by: str | None = None
     is_cut: bool = False  # its arguments did not fit, and are left out
 
     def set_payload(self, payload: str) -> None:

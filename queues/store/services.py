@@ -1,6 +1,6 @@
 """The OADA services, their servers and tokens, and which process bridges each of them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,6 +12,7 @@ from queues.core.services import (
     HOME,
     Connection,
     Declaration,
+    LeftOut,
     Mode,
     Server,
     ServiceInfo,
@@ -24,13 +25,14 @@ from queues.store.scripts import ALWAYS, Script
 
 T = TypeVar("T")
 
-# Hashes. A field of the last four is a service's name, a space, and what the comment says.
+# Hashes. A field of the last five is a service's name, a space, and what the comment says.
 _SERVICES = Shared("oada-services")
 _WATCHED = Shared("oada-watched")  # servers on which every service is watched
 _TYPES = Shared("oada-types")  # a worker's id
 _SOURCES = Shared("oada-sources")  # a source's id. Only this and _WATCHED hold tokens.
 _CONNECTIONS = Shared("oada-connections")  # a source's id
 _PROGRESS = Shared("oada-progress")  # a source's id
+_LEFT_OUT = Shared("oada-left-out")  # a source's id, after EVERY_SERVICE
 _ROLES = Shared("leases")
 
 _HOLD_ROLES = Script("hold_roles", ALWAYS)
@@ -102,7 +104,7 @@ def declare(settings: Settings, declared: Declaration, worker: str) -> Operation
 def declare_types(declared: Declaration, worker: str) -> Operation[None]:
     now = yield from registry.now()
     alive = yield from _living_workers(now)
-    others = yield from _read_of(_TYPES, declared.name, tuple[int, list[str]])
+    others = yield from _read(_TYPES, tuple[int, list[str]], f"{declared.name} ")
     yield from _write(_TYPES, f"{declared.name} {worker}", (now, declared.types))
     for other, (declared_at, _) in others.items():
         if other not in alive and declared_at < now - 60 * SECOND and other != worker:
@@ -111,8 +113,9 @@ def declare_types(declared: Declaration, worker: str) -> Operation[None]:
 
 def known_types(name: str) -> Operation[set[str]]:
     """Those of the service's living workers, and of the one that started last."""
-    alive = yield from _living_workers((yield from registry.now()))
-    declared = yield from _read_of(_TYPES, name, tuple[int, list[str]])
+    declared = yield from _read(_TYPES, tuple[int, list[str]], f"{name} ")
+    differ = len({tuple(types) for _, types in declared.values()}) > 1
+    alive = (yield from _living_workers((yield from registry.now()))) if differ else ()
     latest = max(declared, key=lambda worker: declared[worker], default="")
     return {each for w, (_, types) in declared.items() if w in (latest, *alive) for each in types}
 
@@ -136,7 +139,8 @@ def remove_source(name: str, source: str) -> Operation[None]:
 
 
 def forget_connection(name: str, source: str) -> Operation[None]:
-    yield from ask_all([("HDEL", key, f"{name} {source}") for key in (_CONNECTIONS, _PROGRESS)])
+    hashes = (_CONNECTIONS, _PROGRESS, _LEFT_OUT)
+    yield from ask_all([("HDEL", key, f"{name} {source}") for key in hashes])
     if name != EVERY_SERVICE:
         yield from feed.detach(queue_of(name), subscriber(source))
 
@@ -173,6 +177,16 @@ def connections() -> Operation[list[Connection]]:
 def put_connection(connection: Connection) -> Operation[None]:
     connection = replace(connection, since=(yield from registry.now()))
     yield from _write(_CONNECTIONS, f"{connection.service} {connection.source}", connection)
+
+
+def left_out() -> Operation[list[LeftOut]]:
+    found = yield from _read(_LEFT_OUT, LeftOut)
+    return [found[field] for field in sorted(found)]
+
+
+def put_left_out(source: str, found: LeftOut) -> Operation[None]:
+    field = f"{EVERY_SERVICE} {source}"
+    yield from _write(_LEFT_OUT, field, found) if found.count else ask(("HDEL", _LEFT_OUT, field))
 
 
 def read_progress(name: str, source: str) -> Operation[Progress]:
@@ -223,12 +237,11 @@ def _write(key: Shared, field: str, value: object) -> Operation[None]:
     yield from ask(("HSET", key, field, strict_json.encode(value)))
 
 
-def _read(key: Shared, kind: type[T]) -> Operation[dict[str, T]]:
-    flat = yield from ask(("HGETALL", key))
-    pairs = zip(flat[::2], flat[1::2], strict=True)
-    return {field.decode(): msgspec.json.decode(value, type=kind) for field, value in pairs}
-
-
-def _read_of(key: Shared, name: str, kind: type[T]) -> Operation[Mapping[str, T]]:
-    found, prefix = (yield from _read(key, kind)), f"{name} "
-    return {f.removeprefix(prefix): value for f, value in found.items() if f.startswith(prefix)}
+def _read(key: Shared, kind: type[T], prefix: str = "") -> Operation[dict[str, T]]:
+    """The fields that start with `prefix`, without it."""
+    flat, start = (yield from ask(("HGETALL", key))), prefix.encode()
+    return {
+        field.removeprefix(start).decode(): msgspec.json.decode(value, type=kind)
+        for field, value in zip(flat[::2], flat[1::2], strict=True)
+        if field.startswith(start)
+    }

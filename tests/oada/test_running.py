@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import threading
 import time
 
@@ -11,6 +12,7 @@ from queues import InvalidInput, JobError, JobFailed
 from queues.core import ksuid
 from queues.core.services import Server
 from queues.oada import Service, ado_job, connect, do_job, post_job
+from queues.oada.bridge import intake
 from queues.oada.tree import entries_of
 from queues.store.summaries import summarize_queue
 from tests.oada.trees import Tree, duties, today
@@ -96,8 +98,9 @@ def test_a_def_handler_has_a_client_and_its_updates_show_while_it_runs(tree):
     assert tree.document("not-there") is None
 
 
-def test_bad_entries_are_filed_with_the_reason_and_hold_up_nothing(tree):
+def test_bad_entries_are_filed_with_the_reason_and_hold_up_nothing(tree, monkeypatch):
     pending = tree.layout.pending
+    monkeypatch.setattr(intake, "_TIME_TO_FILL", 600)
     with mailer(tree) as service:
         tree.oada.put(pending, {"text": "x", "inline": {"type": "email"}, "a/b c": 5})
         bad = {
@@ -113,6 +116,7 @@ def test_bad_entries_are_filed_with_the_reason_and_hold_up_nothing(tree):
         assert bad["is empty"] in tree.pending()
         tree.oada.put(f"/resources/{late}", {"service": tree.name, "type": "email"})
         tree.filed(late, "success")
+        monkeypatch.setattr(intake, "_TIME_TO_FILL", 0)
         for reason, key in bad.items():
             assert reason in tree.filed(key, "failure")["result"]["message"]
             assert reason in tree.job(key, "failure").error.message
@@ -184,7 +188,9 @@ def test_cancel_delete_and_unlinking_stop_a_job(tree):
         tree.job(unlinked, "queued")
         tree.act("cancel", cancelled), tree.act("delete", deleted)
         tree.oada.delete(f"{tree.layout.pending}/{unlinked}")
-        tree.job(unlinked, "cancelled")
+        (note,) = tree.job(unlinked, "cancelled").notes
+        who = r"token remote \(\w+\)" if tree.server.domain else "jobsite"
+        assert re.fullmatch(f"cancelled by {who} through OADA", f"{note.verb} by {note.actor}")
         tree.act("cancel", running)
         for key in (running, cancelled):
             assert tree.filed(key, "failure")["result"]["JobError"] == "cancelled"
@@ -349,6 +355,8 @@ def test_a_wrong_token_shows_and_is_never_repeated(remote_tree, caplog):
         (lambda: Service("a", domain="oada.example.com"), "both a domain and a token"),
         (lambda: Service("a", token="t"), "An OADA domain is"),
         (lambda: Service("a", domain="http://u:p@host", token="t"), "An OADA domain is"),
+        (lambda: Service("a", domain="hush", token="https://example.com"), "swapped"),
+        (lambda: post_job({"service": "my mailer", "type": "x"}), "not a service name"),
         (lambda: Service("a", concurrency=0), "concurrency must be"),
         (lambda: Service("a").on(lambda job, context: None), "Name the type"),
         (lambda: Service("a").on("x", timeot=1), "no option 'timeot'"),

@@ -35,7 +35,7 @@ def test_a_job_goes_from_pending_to_its_day(store):
     async def scenario(server):
         job = await create(server, {"service": "mail", "type": "send", "config": {"to": []}})
         await server.request("PUT", f"{JOBS}/pending/a", {"_id": job})
-        assert await server.service_names() == ["mail"]
+        assert list(own(await read(server, "/bookmarks/services"))) == ["mail"]
         pending = await read(server, f"{JOBS}/pending")
         assert own(pending) == {"a": {"_id": job}}
         assert pending["_type"] == "application/vnd.oada.service.jobs.1+json"

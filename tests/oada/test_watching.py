@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from queues.core.services import Server
+from queues.core.services import LeftOut, Server
 from queues.store import services, summaries, working
 from tests.oada.trees import Tree, duties
 from tests.support.waiting import eventually
@@ -114,6 +114,16 @@ def test_a_cancel_that_comes_too_late_keeps_the_outcome(local_tree):
     assert not tree.listed("failure")
 
 
+def test_a_job_that_was_unlinked_unseen_says_so(local_tree):
+    tree = local_tree
+    key = tree.post()
+    with duties():
+        tree.job(key, "queued")
+    tree.oada.delete(f"{tree.layout.pending}/{key}")
+    with duties():
+        assert [note.actor for note in tree.job(key, "cancelled").notes] == ["an OADA client"]
+
+
 def test_a_python_service_takes_over_what_was_watched(watched, store):
     tree = watched
     waiting, begun = tree.post(), tree.post()
@@ -131,11 +141,14 @@ def test_a_python_service_takes_over_what_was_watched(watched, store):
 
 def test_a_whole_server_can_be_watched(remote_tree, store):
     tree, server = remote_tree, remote_tree.server
-    key = tree.post()
+    key, unfit = tree.post(), f"{tree.name} 2"
+    Tree(server, unfit).post()
     store.run(
         services.watch_server(store.settings, Server.checked(f" {server.domain}/ ", server.token))
     )
     with duties():
         tree.job(key, "queued")
+        assert store.run(services.left_out()) == [LeftOut(server.domain, (unfit,), 1)]
         store.run(services.unwatch_server(store.settings, services.watched_id(server)))
         eventually(lambda: not (store.run(services.connections()) or store.run(services.sources())))
+        eventually(lambda: not store.run(services.left_out()))

@@ -4,6 +4,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django.http import HttpResponse
+from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 
 from queues.actions import services as actions
 from queues.actions.actors import Actor
@@ -20,6 +21,7 @@ from queues.core.search import term
 from queues.core.services import (
     BUILT_IN,
     HOME,
+    NAME_RULE,
     Connection,
     ServiceInfo,
     check_service_name,
@@ -66,6 +68,8 @@ def service_table(actor: Actor, scene: Scene, parameters: Parameters) -> dict[st
     waiting = {"state": "connecting", "origin": ""}
     return {
         "rows": rows,
+        "left_out": scene.read(services.left_out()),
+        "name_rule": NAME_RULE,
         "watched": [
             everywhere.get(source, waiting) | {"source": source, "domain": server.domain}
             for source, server in sorted(watched.items())
@@ -135,9 +139,10 @@ class _Servers:
         self._connections = scene.read(services.connections())
 
     def of(self, info: ServiceInfo) -> list[dict[str, Any]]:
-        return [self._describe(each) for each in self._connections if each.service == info.name]
+        own = (each for each in self._connections if each.service == info.name)
+        return [self._describe(each, info.mode == "run") for each in own]
 
-    def _describe(self, connection: Connection) -> dict[str, Any]:
+    def _describe(self, connection: Connection, is_run: bool) -> dict[str, Any]:
         source, holder = connection.source, self._holders.get(connection.service)
         is_current = holder == connection.holder
         origin = {BUILT_IN: "", HOME: "Named by the Python service"}.get(source, "A watched server")
@@ -153,6 +158,7 @@ class _Servers:
             "since": connection.since if is_current else None,
             "origin": origin,
             "is_entry": bool(parent_of(source)),
+            "is_removable": bool(parent_of(source)) or (source == HOME and not is_run),
             "is_old": connection.is_old,
         }
 
@@ -184,6 +190,8 @@ def ask_server(visit: Visit) -> HttpResponse:
     return visit.dialog("server", service=name and check_service_name(name))
 
 
+@sensitive_post_parameters("token")  # Django's error reports would quote it
+@sensitive_variables()
 @page(method="POST")
 def add_server(visit: Visit) -> HttpResponse:
     if name := visit.text("service"):

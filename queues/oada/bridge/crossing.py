@@ -87,8 +87,9 @@ class Crossing:
     async def _serve(self, client: Client) -> None:
         store, name = self._store, self.info.name
         if name == services.EVERY_SERVICE:
+            finder = further.Finder(store, client, self.source)
             while True:
-                await further.find_services(store, client, self.source, self.server)
+                await finder.add_all()
                 await self._report("connected")
                 await asyncio.sleep(_POLL_EVERY)
         states = ("success", "failure", "cancelled", "deleted")
@@ -126,9 +127,9 @@ class Crossing:
         self._woken.set()
 
     def _on_change(
-        self, source: Source, is_old: bool, entries: dict[str, object], is_delete: bool
+        self, source: Source, is_old: bool, entries: dict[str, object], removed_by: str | None
     ) -> None:
-        source.take_change(is_old, entries, is_delete)
+        source.take_change(is_old, entries, removed_by)
         if source.unexamined:
             self._woken.set()
 

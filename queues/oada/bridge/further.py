@@ -2,17 +2,52 @@
 
 import asyncio
 import contextlib
+import logging
 from typing import Any, NoReturn
 
 from queues.core.errors import InvalidInput
-from queues.core.services import Server, entry_source, is_service_name
+from queues.core.services import NAME_RULE, LeftOut, Server, entry_source, is_service_name
 from queues.oada.bridge.lists import FollowedList
 from queues.oada.client import Client
 from queues.oada.tree import SERVICES, Layout, entries_of, segment
 from queues.store import Store, services
 
+logger = logging.getLogger("queues")
+
 # An entry that is a resource of its own can be filled or changed without its list hearing of it.
 _AGAIN_IF_FAULTY, _AGAIN = 2.0, 60.0
+_LEFT_OUT_NAMED = 10
+
+
+class Finder:
+    """Finds the services of one server, and tells of those that cannot be bridged."""
+
+    def __init__(self, store: Store, client: Client, source: str) -> None:
+        self._store, self._client, self._source = store, client, source
+        self._told: LeftOut | None = None
+
+    async def names(self) -> set[str]:
+        reply = await self._client.find("get", SERVICES)
+        found = entries_of(reply and reply.data).keys()
+        unfit = sorted(name for name in found if not is_service_name(name))
+        left_out = LeftOut(self._client.domain, tuple(unfit[:_LEFT_OUT_NAMED]), len(unfit))
+        if left_out != self._told:
+            await self._store.arun(services.put_left_out(self._source, left_out))
+            self._told = left_out
+            if unfit:
+                logger.warning("%s A service's name has to be a queue's. %s", left_out, NAME_RULE)
+        return found - unfit
+
+    async def add_all(self) -> None:
+        """Makes this server a source of each of its services."""
+        store, server, names = self._store, self._client.server, await self.names()
+        known = await store.arun(services.sources())
+        new = [name for name in names if known.get(name, {}).get(self._source) != server]
+        for name in new:
+            await store.arun(services.add_service(name))
+            await store.arun(services.put_source(name, self._source, server))
+        if new:
+            await store.arun(services.announce_change(store.settings))
 
 
 async def follow_queues(store: Store, client: Client, service: str, source: str) -> NoReturn:
@@ -39,17 +74,6 @@ async def follow_queues(store: Store, client: Client, service: str, source: str)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_AGAIN_IF_FAULTY if is_faulty else _AGAIN):
                     await changed.wait()
-
-
-async def find_services(store: Store, client: Client, source: str, server: Server) -> None:
-    reply = await client.find("get", SERVICES)
-    names = set(filter(is_service_name, entries_of(reply and reply.data)))
-    known = await store.arun(services.sources())
-    for name in names:
-        if known.get(name, {}).get(source) != server:
-            await store.arun(services.add_service(name))
-            await store.arun(services.put_source(name, source, server))
-            await store.arun(services.announce_change(store.settings))
 
 
 async def _read_entries(client: Client, path: str, source: str) -> dict[str, Server]:

@@ -17,7 +17,7 @@ from queues.oada.bridge.mirroring import entry_for, mirror
 from queues.oada.bridge.source import Link, Source
 from queues.oada.bridge.writing import Writer
 from queues.oada.client import location_of, revision_of
-from queues.oada.errors import refusal
+from queues.oada.errors import may_pass, refusal
 from queues.oada.mapping import Body
 from queues.oada.server.messages import Reply
 from queues.oada.tree import JOB_TYPE, entries_of
@@ -45,7 +45,8 @@ class Intake:
     async def look_again(self) -> None:
         """A job's resource changes without its list hearing of it."""
         source = self._source
-        source.unexamined.update(self._unready)
+        for key, link in self._unready.items():
+            source.unexamined.setdefault(key, link)
         self._unready.clear()
         if source.runs:
             return
@@ -69,10 +70,10 @@ class Intake:
         now, entries = await self._store.arun(registry.now()), []
         for link, reply in zip(to_read, replies, strict=True):
             record = records.get(link.job_key)
-            if reply.status in (401, 408, 429) or reply.status > 500:
-                raise refusal("get", f"/{link.resource}", reply.status, reply.data)
-            if reply.status == 500:
+            if reply.status == 500:  # it may be this one job that the server trips over
                 self._unready[link.job_key] = link
+            elif may_pass(reply.status):
+                raise refusal("get", f"/{link.resource}", reply.status, reply.data)
             elif not source.is_pending(link):
                 entries.append(await self._after_unlinking(link, reply, record, now))
             elif not source.runs:
@@ -218,7 +219,7 @@ class Intake:
         if mapping.is_final(body):
             if mapping.is_part_of_tree(body) or (record and not _shows(record, body)):
                 return None
-            return mirror(source, link, body, record, now)
+            return _noting_who(link, record, mirror(source, link, body, record, now))
         origin = record.extra.origin if record else None
         if not (record and origin) or origin.filing:
             return None
@@ -227,9 +228,18 @@ class Intake:
         if location_of(there) == link.resource and there.status == 200:
             source.pending[link.is_old, link.key] = self._unready[link.job_key] = link
             return None
-        return Linked(
-            link.job_key, "cancelled", replace(origin, filing=Filing()), record.changed_at
+        origin = replace(origin, filing=Filing())
+        return _noting_who(
+            link, record, Linked(link.job_key, "cancelled", origin, record.changed_at)
         )
+
+
+def _noting_who(link: Link, record: Record | None, entry: Linked) -> Linked:
+    """The audit trail is in SQL, which a bridge may not have, so the job itself says who it was."""
+    if entry.state == "cancelled" and not (record and record.state == "cancelled"):
+        who = strict_json.storable(link.removed_by, 200)
+        entry.cancelled_by = f"{who} through OADA" if who else "an OADA client"
+    return entry
 
 
 def _body_of(reply: Reply) -> Body:

@@ -20,9 +20,9 @@ class FollowedList:
         client: Client,
         path: str,
         on_whole: Callable[[dict[str, Any]], None],
-        on_change: Callable[[dict[str, Any], bool], None],
+        on_change: Callable[[dict[str, Any], str | None], None],
     ) -> None:
-        """`on_change` gets the entries that were written, and whether that removed them."""
+        """`on_change` gets the entries that were written and, if that removed them, who wrote."""
         self._client, self._path = client, path
         self._on_whole, self._on_change = on_whole, on_change
         self._location, self._rev = "", 0
@@ -58,13 +58,15 @@ class FollowedList:
             async for change in changes:
                 for entry in (each for each in change if not each.get("path")):
                     body, is_delete = entry.get("body"), entry.get("type") == "delete"
-                    if _member(_member(body, "_meta"), "complete") is True:
+                    meta = _member(body, "_meta")
+                    if _member(meta, "complete") is True:
                         return
                     for key in within:
                         body = body.get(key, {}) if isinstance(body, dict) else None
                     if not isinstance(body, dict) or (within and "_id" in body):
                         return
-                    self._on_change(entries_of(body), is_delete)
+                    author = strict_json.as_text(_member(meta, "modifiedBy") or "")
+                    self._on_change(entries_of(body), author if is_delete else None)
 
     async def _check(self) -> None:
         """A watch stays with its resource, even when the path has come to lead elsewhere."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from queues.core import names, strict_json
 from queues.core.services import Origin, ServiceInfo, queue_of
 from queues.oada.client import Client, Request
-from queues.oada.errors import refusal
+from queues.oada.errors import may_pass, refusal
 from queues.oada.server.messages import Reply
 from queues.oada.tree import LISTS, Layout, segment, target_of
 from queues.store import Store
@@ -21,6 +21,7 @@ class Link(NamedTuple):
     is_old: bool
     fault: str = ""
     value: Any = None  # of an entry that is no link
+    removed_by: str = ""  # as the server names them, if it has told us
 
     @classmethod
     def of(cls, job_key: str, origin: Origin) -> "Link":
@@ -76,15 +77,15 @@ class Source:
 
     def take_whole(self, is_old: bool, entries: dict[str, Any]) -> None:
         gone = {key: None for old, key in self.pending if old == is_old and key not in entries}
-        self.take_change(is_old, gone, True)
+        self.take_change(is_old, gone, "")
         self._take(is_old, entries, is_whole=True)
 
-    def take_change(self, is_old: bool, entries: dict[str, Any], is_delete: bool) -> None:
-        if not is_delete:
+    def take_change(self, is_old: bool, entries: dict[str, Any], removed_by: str | None) -> None:
+        if removed_by is None:
             return self._take(is_old, entries, is_whole=False)
         for key, value in entries.items():
             if value is None and (link := self.pending.pop((is_old, key), None)):
-                self.unexamined[link.job_key] = link
+                self.unexamined[link.job_key] = link._replace(removed_by=removed_by)
         return None
 
     def _take(self, is_old: bool, entries: dict[str, Any], is_whole: bool) -> None:
@@ -103,7 +104,7 @@ class Source:
         """For requests about single jobs: one that is refused for good must hold up no other."""
         replies = await self.client.request_many(requests)
         for request, reply in zip(requests, replies, strict=True):
-            if reply.status >= 500 or reply.status in (401, 408, 429):
+            if may_pass(reply.status):
                 raise refusal(request[0], request[1], reply.status, reply.data)
         return replies
 

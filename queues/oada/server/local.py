@@ -12,7 +12,6 @@ from queues.oada.server.messages import Refused, Reply, check_body
 from queues.oada.server.resources import Prepared, checked, prepare
 from queues.oada.server.watching import Watch, Watcher, hub_of
 from queues.store import Store
-from queues.store.resources.places import RESERVED
 from queues.store.resources.questions import Found
 
 __all__ = ["LocalServer", "Refused", "Reply"]
@@ -83,14 +82,6 @@ class LocalServer:
                         return
         finally:
             watcher.end(watch)
-
-    async def service_names(self) -> list[str]:
-        """The keys of /bookmarks/services. Raises Refused if the store is down."""
-        reply = await self.request("get", "/bookmarks/services")
-        if reply.status not in (200, 404):
-            raise Refused(reply.status, reply.data["message"], reply.headers)
-        names = reply.data if reply.status == 200 and isinstance(reply.data, dict) else ()
-        return [name for name in names if name not in RESERVED]
 
 
 def _prepare(

@@ -83,13 +83,20 @@ def _parse_keys(path: str) -> list[str]:
 
 def path_of(keys: list[str]) -> str:
     """The inverse of `parse_path`, for keys as JSON."""
-    return "".join([f"/{_segment(key)}" for key in keys])
+    return "".join([f"/{_segment_of_json(key)}" for key in keys])
 
 
-def _segment(key: str) -> str:
+def _segment_of_json(key: str) -> str:
     if _PLAIN_KEY.fullmatch(key, 1, len(key) - 1):
         return key[1:-1]
-    return quote(strict_json.decode(key).replace("~", "~0").replace("/", "~1"), safe=":@")
+    return segment(strict_json.decode(key))
+
+
+def segment(key: str) -> str:
+    """A key as part of a path."""
+    if _PLAIN_KEY.fullmatch(key):
+        return key
+    return quote(key.replace("~", "~0").replace("/", "~1"), safe=":@", errors="replace")
 
 
 def parse_body(body: bytes | msgspec.Raw) -> msgspec.Raw:

@@ -46,6 +46,9 @@ local function put(entry, job, position)
   if entry.result then set_detail('result:' .. key, entry.result) end
   if state == 'success' then forget_error(extra) end
   if entry.error then record_end(key, job, 'failure', entry.error, entry.summary) end
+  if entry.cancelled_by then
+    add_note(key, 'cancelled', entry.cancelled_by, '', call('HGET', DETAILS, 'notes:' .. key))
+  end
   if state ~= former and not (entry.ended_at or is_unfinished(state)) then
     tally(job[TASK], state, job[STARTED_AT] - job[DUE_AT], entry.run_time)
   end

@@ -2,10 +2,10 @@
 
 local NOTES_KEPT = 50
 
-local function add_note(key, verb, stored)
+local function add_note(key, verb, actor, action, stored)
   local notes = stored and cmsgpack.unpack(stored) or {}
   if #notes >= NOTES_KEPT then table.remove(notes, 1) end
-  notes[#notes + 1] = {now, verb, request.actor, request.action}
+  notes[#notes + 1] = {now, verb, actor, action}
   set_detail('notes:' .. key, pack(notes))
 end
 
@@ -25,7 +25,7 @@ local function change_each(change)
     local why_not
     if job and not acted and job[CHANGED_AT] < request.before then
       acted, why_not = change(key, job)
-      if acted then add_note(key, acted, notes[i]) end
+      if acted then add_note(key, acted, request.actor, request.action, notes[i]) end
     end
     if acted then
       changed[#changed + 1] = key

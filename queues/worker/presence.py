@@ -16,7 +16,10 @@ from queues.worker.crew import Crew
 from queues.worker.narration import count
 
 
-def introduce(crew: Crew) -> None:
+async def introduce(crew: Crew) -> None:
+    # So that "ready" means that others can enqueue its tasks by name.
+    with contextlib.suppress(JobsiteError):
+        await crew.store.arun(registry.publish_tasks(crew.tasks.values()))
     options, names = crew.options, sorted(crew.tasks)
     listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
     if names:

@@ -170,5 +170,5 @@ class Supervisor:
             if ready.services:
                 # So that "ready" means that their trees are there, and are being watched.
                 await self._duties.catch_up()
-            presence.introduce(self._crew)
+            await presence.introduce(self._crew)
         return runner

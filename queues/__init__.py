@@ -21,7 +21,7 @@ from queues.declaring import Task, task
 from queues.enqueueing import aenqueue_many, enqueue_many
 from queues.jobs import Job, aget_job, get_job
 from queues.reporting import notify, report
-from queues.scheduling import schedule, set_limits, unschedule
+from queues.scheduling import pause_queue, resume_queue, schedule, set_limits, unschedule
 
 __all__ = [
     "Backoff",
@@ -52,7 +52,9 @@ __all__ = [
     "enqueue_many",
     "get_job",
     "notify",
+    "pause_queue",
     "report",
+    "resume_queue",
     "schedule",
     "set_limits",
     "task",

@@ -15,7 +15,7 @@ from queues.core.times import check_seconds, to_datetime
 from queues.core.updates import Update
 from queues.store import get_store, reading
 from queues.store.calls import Operation, each_of
-from queues.store.changing import Change, change_jobs
+from queues.store.changing import PROGRAM, Change, Verb, change_jobs
 
 # A waiter is woken when its job ends, and looks this often in case that message is lost.
 _POLL = 1.0
@@ -133,10 +133,24 @@ class Job:
 
     def cancel(self) -> bool:
         """Whether there was anything to cancel. A running job ends once it has been stopped."""
-        return get_store().run(self._cancel())
+        return get_store().run(self._change("cancel"))
 
     async def acancel(self) -> bool:
-        return await get_store().arun(self._cancel())
+        return await get_store().arun(self._change("cancel"))
+
+    def retry(self) -> bool:
+        """Run a failure again, or a cancelled or scheduled job now. Returns whether it was one."""
+        return get_store().run(self._change("retry"))
+
+    async def aretry(self) -> bool:
+        return await get_store().arun(self._change("retry"))
+
+    def delete(self) -> bool:
+        """An operator can restore it for a while. Returns False if it is running, or gone."""
+        return get_store().run(self._change("delete"))
+
+    async def adelete(self) -> bool:
+        return await get_store().arun(self._change("delete"))
 
     def wait(self, timeout: float | timedelta | None = None) -> Any:
         """The result, once there is one. Raises JobFailed, or TimeoutError after `timeout`."""
@@ -181,12 +195,12 @@ class Job:
         error = self.error if self.state == "failure" else None
         raise JobFailed(self.id, error or failures.CANCELLED_ERROR)
 
-    def _cancel(self) -> Operation[bool]:
+    def _change(self, verb: Verb) -> Operation[bool]:
         self._require_commit()
-        result = yield from change_jobs(
-            Change("cancel", "a program"), [(self.queue_name, self.key)]
-        )
-        yield from self._refresh()
+        change = Change(verb, PROGRAM, skip_dependencies=verb == "retry")
+        result = yield from change_jobs(change, [(self.queue_name, self.key)])
+        if verb != "delete":
+            yield from self._refresh()
         return bool(result.changed)
 
     def _refresh(self) -> Operation[Self]:

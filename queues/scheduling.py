@@ -1,15 +1,18 @@
-"""Recurring schedules and queue limits that are set from Python, while the system runs."""
+"""Recurring schedules, limits and pauses that are set from Python, while the system runs."""
 
-from datetime import timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from queues.core import names
 from queues.core.errors import InvalidInput
 from queues.core.options import NO_POLICY, PreparedJob, QueueLimits
 from queues.core.recurrence import Recurrence
 from queues.core.schedules import UNDECLARED_AFTER, Schedule, check_schedule_name
-from queues.core.times import check_seconds
+from queues.core.strict_json import storable
+from queues.core.times import check_run_after, check_seconds
 from queues.store import changing, get_store, registry, schedules
 from queues.store.calls import Operation
+
+LONGEST_REASON = 500
 
 
 def make_schedule(name: str, job: PreparedJob, recurrence: Recurrence, overlap: bool) -> Schedule:
@@ -76,3 +79,28 @@ def set_limits(
     `per` seconds. A limit that is left out is lifted."""
     limits = QueueLimits(concurrency, rate, check_seconds("per", per))
     get_store().run(changing.set_limits(names.check_queue_name(queue_name), limits))
+
+
+def pause_queue(
+    queue_name: str, *, reason: str = "", until: datetime | timedelta | None = None
+) -> None:
+    """Running jobs finish, and new ones are still accepted."""
+    queue, store = names.check_queue_name(queue_name), get_store()
+    store.run(changing.pause_queue(queue, changing.PROGRAM, *store.run(check_pause(reason, until))))
+
+
+def resume_queue(queue_name: str) -> None:
+    get_store().run(changing.resume_queue(names.check_queue_name(queue_name)))
+
+
+def check_pause(reason: str, until: datetime | timedelta | None) -> Operation[tuple[str, int]]:
+    """The reason as it is stored, and the instant at which the pause ends."""
+    if not isinstance(reason, str) or len(reason) > LONGEST_REASON:
+        raise InvalidInput(f"The reason can have at most {LONGEST_REASON} characters.")
+    end = changing.FOREVER
+    if until is not None:
+        delay, instant = check_run_after(until, "until")
+        now = yield from registry.now()
+        if (end := max(now + delay, instant)) <= now:
+            raise InvalidInput("A pause has to end in the future.")
+    return storable(reason.strip().replace("\0", ""), LONGEST_REASON), end

@@ -7,29 +7,20 @@ import msgspec
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
 from queues.core import names
-from queues.core.errors import InvalidInput
 from queues.core.options import QueueLimits
-from queues.core.strict_json import storable
-from queues.core.times import check_run_after, to_datetime
+from queues.core.times import to_datetime
+from queues.scheduling import check_pause
 from queues.store import changing, get_store, registry
-
-_LONGEST_REASON = 500
 
 
 def pause_queue(
     actor: Actor, queue: str, reason: str = "", until: datetime | timedelta | None = None
 ) -> None:
     actor.require("manage_queues", queue=names.check_queue_name(queue))
-    if len(reason) > _LONGEST_REASON:
-        raise InvalidInput(f"The reason can have at most {_LONGEST_REASON} characters.")
-    reason = storable(reason.strip().replace("\0", ""), _LONGEST_REASON)
-    store, end, detail = get_store(), changing.FOREVER, {"reason": reason}
+    store = get_store()
+    reason, end = store.run(check_pause(reason, until))
+    detail = {"reason": reason}
     if until is not None:
-        delay, instant = check_run_after(until)
-        now = store.run(registry.now())
-        end = max(now + delay, instant)
-        if end <= now:
-            raise InvalidInput("A pause has to end in the future.")
         detail["until"] = to_datetime(end).isoformat()
     with audited(actor, "pause", queue, **detail):
         store.run(changing.pause_queue(queue, actor.name, reason, end))

@@ -132,7 +132,7 @@ class Documenter:
         masker = self._masker_for(job)
         return [
             UpdateDocument(
-                each.time,
+                each.at,
                 each.level,
                 masker.text(each.status),
                 masker.value(each.data),

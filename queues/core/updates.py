@@ -16,15 +16,15 @@ _encode_leniently = msgspec.json.Encoder(enc_hook=strict_json.as_text).encode
 
 
 class Update(msgspec.Struct, array_like=True, frozen=True):
-    at: int
+    instant: int
     level: Level
     status: str
     data: Any = None
     attempt: int = 0
 
     @property
-    def time(self) -> datetime:
-        return to_datetime(self.at)
+    def at(self) -> datetime:
+        return to_datetime(self.instant)
 
 
 _decode = msgspec.json.Decoder(Update).decode

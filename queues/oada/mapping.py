@@ -103,7 +103,7 @@ def updates_of(body: Body, default_time: int) -> list[Update]:
 def log_of(updates: list[Update]) -> str:
     lines, size = [], 0
     for each in updates:
-        lines.append(encode_update(each.level, each.status, each.data, each.attempt, each.at))
+        lines.append(encode_update(each.level, each.status, each.data, each.attempt, each.instant))
         if (size := size + len(lines[-1])) > limits.ATTEMPT_LOG:
             break
     return b"".join(lines).decode()
@@ -153,9 +153,9 @@ def day_of(instant: int) -> str:
 
 def _entry(job_key: str, update: Update) -> tuple[str, Body]:
     """Its key is the same each time, so that writing it again adds nothing."""
-    seconds, microseconds = divmod(update.at, SECOND)
+    seconds, microseconds = divmod(update.instant, SECOND)
     digest = hashlib.blake2b(f"{job_key} {update.status}".encode(), digest_size=13).digest()
-    time = update.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    time = update.at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
     entry: Body = {"status": update.status, "time": time}
     if update.data is not None:
         entry["meta"] = update.data

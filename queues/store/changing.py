@@ -29,6 +29,7 @@ _PAUSE = Script("pause", ALWAYS)
 _SET_LIMITS = Script("set_limits", ALWAYS)
 
 FOREVER = layout.FOREVER
+PROGRAM = "a program"  # the actor of what is done from Python
 _CALL_JOBS = 250
 
 

@@ -17,9 +17,11 @@ from queues import (
     conf,
     enqueue_many,
     get_job,
+    pause_queue,
+    resume_queue,
     task,
 )
-from tests.support.holding import counts
+from tests.support.holding import Holder, counts
 from tests.support.programs import JOBSITE, ROOT, environment
 from tests.support.tasks import aecho, echo, fail, talk
 
@@ -203,3 +205,23 @@ def test_settings_come_from_django_then_the_environment(configure, settings):
 def test_a_wrong_setting_is_named(given, complaint):
     with pytest.raises(ConfigurationError, match=complaint):
         conf.load(given)
+
+
+def test_a_job_is_retried_and_deleted_from_python(store):
+    job = echo.enqueue()
+    assert not job.retry()
+    Holder(store).fail_all()
+    assert (job.retry(), job.state) == (True, "queued")
+    assert (asyncio.run(job.adelete()), job.delete()) == (True, False)
+    with pytest.raises(JobNotFound, match="was deleted"):
+        job.refresh()
+
+
+def test_a_queue_is_paused_and_resumed_from_python(store):
+    job = echo.enqueue()
+    with pytest.raises(InvalidInput, match="in the future"):
+        pause_queue("default", until=timedelta())
+    pause_queue("default", reason="Migration")
+    assert Holder(store).claim() == []
+    resume_queue("default")
+    assert Holder(store).claim() == [job.key]

@@ -21,6 +21,7 @@ from queues.core.figures import Figures, Step, Timing
 from queues.core.options import QueueLimits
 from queues.core.query import JobQuery
 from queues.core.times import to_datetime
+from queues.scheduling import LONGEST_REASON
 from queues.store import get_store, health, history, layout, listing, registry, summaries
 
 routes = Routes("Queues")
@@ -32,7 +33,7 @@ Limit = Annotated[int, Meta(ge=1, le=10**9)]
 class NewPause(bodies.Body):
     """Without `until` or `seconds`, it lasts until the queue is resumed."""
 
-    reason: Annotated[str, Meta(max_length=500)] = ""
+    reason: Annotated[str, Meta(max_length=LONGEST_REASON)] = ""
     until: bodies.Instant | None = None
     seconds: bodies.Timeout | None = None
 

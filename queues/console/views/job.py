@@ -162,7 +162,7 @@ def _lines(sight: Sight, updates: Iterable[Update]) -> SafeString:
         data = "" if update.data is None else cut(sight.json(update.data, indent=0), 4000)
         return (
             f'<li class="{update.level}" data-attempt="{update.attempt}">'
-            f'{moment(update.at, "clock")} <span class="level">{update.level}</span> '
+            f'{moment(update.instant, "clock")} <span class="level">{update.level}</span> '
             f"<span>{escape(status)} <i>{escape(data)}</i></span></li>"
         )
 
@@ -191,7 +191,7 @@ def download(visit: Visit, job_id: str, part: str) -> HttpResponse:
 
 def _log_entry(sight: Sight, update: Update) -> bytes:
     entry = {
-        "time": update.time.isoformat(),
+        "at": update.at.isoformat(),
         "level": update.level,
         "attempt": update.attempt,
         "status": sight.text(update.status),

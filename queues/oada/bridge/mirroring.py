@@ -40,14 +40,14 @@ def mirror(
     entry.log, entry.attempts = mapping.log_of(updates), len(starts)
     filing = None
     if starts:
-        entry.holder, entry.started_at = ELSEWHERE, min(starts[-1].at, now)
+        entry.holder, entry.started_at = ELSEWHERE, min(starts[-1].instant, now)
     if mapping.is_final(body):
         entry.state, entry.attempts = mapping.state_of(body), max(len(starts), 1)
-        ended_at = min(updates[-1].at, now) if updates else noon
+        ended_at = min(updates[-1].instant, now) if updates else noon
         if day:
             entry.ended_at = ended_at if abs(ended_at - noon) < 2 * DAY else noon
         entry.started_at = entry.started_at or entry.ended_at
-        entry.run_time = max(ended_at - starts[-1].at, 0) if starts else 0
+        entry.run_time = max(ended_at - starts[-1].instant, 0) if starts else 0
         kind = _take_result(entry, body.get("result"))
         filing = Filing(body["status"], kind, day or mapping.day_of(now))
     elif starts and not (ends and ends[-1].attempt == len(starts)):

@@ -1,11 +1,14 @@
-"""The `jobsite` command, which is Django's `manage.py` for the ready-made project."""
+"""The `jobsite` command, which is Django's `manage.py` for the ready-made project.
 
+Each branch imports what it needs, since importing is most of what a short command does.
+"""
+
+import atexit
+import gc
 import os
 import sys
-from importlib.metadata import version
 
-from jobsite.demo import sandbox
-
+_SETTINGS = "jobsite.settings"
 _USAGE = """\
 usage: jobsite COMMAND [options]
 
@@ -13,7 +16,7 @@ usage: jobsite COMMAND [options]
   serve     run only the web server, for production
   worker    run jobs
   apitoken  create, list and revoke API tokens
-  jobs      find, add, change, export and import jobs
+  jobs      find, add, change, export and import jobs; manage queues and workers
 
 `jobsite COMMAND --help` describes a command, and `jobsite help` lists Django's too."""
 
@@ -23,8 +26,12 @@ def main() -> None:
     if arguments in ([], ["-h"], ["--help"]):
         return print(_USAGE)
     if arguments == ["--version"]:
+        from importlib.metadata import version
+
         return print(version("jobsite"))
     if arguments[0] == "up" and "--demo" in arguments:
+        from jobsite.demo import sandbox
+
         # Before Django reads its settings, which name the user's own data.
         with sandbox.enter():
             return _execute(arguments)
@@ -32,14 +39,24 @@ def main() -> None:
 
 
 def _execute(arguments: list[str]) -> None:
-    # For another project's settings, when DJANGO_SETTINGS_MODULE names them.
-    if os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jobsite.settings") != "jobsite.settings":
+    is_ready_made = os.environ.setdefault("DJANGO_SETTINGS_MODULE", _SETTINGS) == _SETTINGS
+    if not is_ready_made:
         sys.path.insert(0, os.getcwd())
+    if arguments[0] in ("jobs", "apitoken"):
+        # Neither importing nor exiting leaves garbage that is worth a search.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     from django.core.management import execute_from_command_line
 
     from queues.core.errors import ConfigurationError
 
     try:
-        execute_from_command_line(["jobsite", *arguments])
+        if is_ready_made and arguments[0] == "jobs":
+            from queues.management.commands.jobs import Command
+
+            # It sets Django up by itself, for the verbs that need that.
+            Command().run_from_argv(["jobsite", *arguments])
+        else:
+            execute_from_command_line(["jobsite", *arguments])
     except ConfigurationError as error:
         sys.exit(str(error))

@@ -60,7 +60,7 @@ class Export:
         self.written = 0
         self.extension = "csv" if format == "csv" else "jsonl"
         self.content_type = "text/csv; charset=utf-8" if format == "csv" else "application/jsonl"
-        with audited(actor, "export", search, format=format) as entry:
+        with audited(actor, "export", store.settings.masker.text(search), format=format) as entry:
             entry.total = self.total
 
     def __iter__(self) -> Iterator[bytes]:

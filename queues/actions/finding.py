@@ -1,13 +1,32 @@
-"""Walking through the jobs that match a query, however many they are."""
+"""Finding one job by its id, and walking through those that match a query, however many."""
 
 from collections.abc import Iterator, Sequence
 
+from queues.actions.actors import Actor
+from queues.core import names
+from queues.core.errors import JobNotFound
 from queues.core.query import JobQuery
-from queues.core.records import StoredJob, WholeJob
-from queues.store import get_store, listing, whole
-from queues.store.calls import batches_by_queue
+from queues.core.records import JobDetail, StoredJob, WholeJob
+from queues.store import get_store, listing, reading, whole
+from queues.store.calls import Operation, batches_by_queue
 
 _PAGE = 1000
+
+
+def locate(actor: Actor, job_id: str) -> tuple[str, str]:
+    found = names.split_id(job_id)
+    if not found:
+        raise JobNotFound(f"{job_id!r:.120} is not a job id.")
+    actor.require(queue=found[0])
+    return found
+
+
+def read_job(actor: Actor, job_id: str) -> Operation[JobDetail]:
+    """Deleted jobs too."""
+    located = locate(actor, job_id)
+    if job := (yield from reading.read_job(*located)):
+        return job
+    raise JobNotFound(f"There is no job {names.job_id(*located)}.")
 
 
 def pages(query: JobQuery) -> Iterator[list[StoredJob]]:
@@ -27,6 +46,13 @@ def pages(query: JobQuery) -> Iterator[list[StoredJob]]:
         yield page.jobs
         if not (cursor := page.next):
             return
+
+
+def count_matching(query: JobQuery) -> int:
+    """By a scan, if no index tells."""
+    store = get_store()
+    total = store.run(listing.count_jobs(query, store.settings.masker))
+    return sum(map(len, pages(query))) if total is None else total
 
 
 def whole_jobs(rows: Sequence[StoredJob], *, logs: bool) -> Iterator[WholeJob]:

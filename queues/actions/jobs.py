@@ -1,7 +1,6 @@
 """Acting on jobs that are named one by one, and adding jobs."""
 
-import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -9,16 +8,14 @@ import msgspec
 
 from queues.actions.actors import Actor, Permission
 from queues.actions.audit import audited
+from queues.actions.finding import locate, read_job
 from queues.core import names
-from queues.core.errors import InvalidInput, JobNotFound
+from queues.core.errors import InvalidInput
 from queues.core.masking import restore_masked
-from queues.core.options import PreparedJob, TaskSpec
+from queues.core.options import PreparedJob
 from queues.core.payload import ANY_ARGUMENTS, Parameter, Payload, PayloadEncoder
-from queues.core.records import JobDetail
 from queues.core.times import check_run_after
-from queues.declaring import known_tasks
-from queues.store import get_store, reading, registry
-from queues.store.calls import Operation
+from queues.store import get_store, registry
 from queues.store.changing import FOREVER, Change, Changed, change_jobs, new_action_id
 from queues.store.enqueueing import enqueue, keys_for
 
@@ -33,10 +30,6 @@ NEEDS: dict[JobVerb, Permission] = {
     "purge": "delete",
 }
 MOST_IDS = 1000
-
-
-class UnknownTask(InvalidInput):
-    """No worker has published a task of this name."""
 
 
 def make_change(
@@ -82,18 +75,23 @@ def act_on_jobs(
 def edit_and_retry(
     actor: Actor,
     job_id: str,
-    args: list[Any],
-    kwargs: dict[str, Any],
+    args: list[Any] | None,
+    kwargs: dict[str, Any] | None,
     *,
     seen_at: int | None = None,
 ) -> Changed:
-    """Where the new arguments still show a mask, the job keeps its real value."""
+    """Whichever is None stays. Where the others still show a mask, the job keeps its real value."""
     actor.require("view_payloads", "retry", "enqueue")
     store = get_store()
     job = store.run(read_job(actor, job_id))
     spec = store.run(registry.task(job.record.task))
     stored = job.payload or Payload([], {})
-    edited = restore_masked(Payload(args, kwargs), stored, store.settings.masker.knowing(stored))
+    masker = store.settings.masker.knowing(stored)
+    shown = masker.payload(stored)
+    typed = Payload(
+        shown.args if args is None else args, shown.kwargs if kwargs is None else kwargs
+    )
+    edited = restore_masked(typed, stored, masker)
     # Without the task, the old arguments' names have to stay, since masking goes by them.
     as_before = (*(Parameter(name, default="...") for name in stored.names), *ANY_ARGUMENTS)
     encoder = PayloadEncoder(job.record.task, spec.parameters if spec else as_before)
@@ -105,38 +103,6 @@ def edit_and_retry(
         result = store.run(change_jobs(change, [(job.queue_name, job.key)]))
         entry.total, entry.changed, entry.skipped = 1, *map(len, result)
     return result
-
-
-def read_job(actor: Actor, job_id: str) -> Operation[JobDetail]:
-    """Deleted jobs too."""
-    located = locate(actor, job_id)
-    if job := (yield from reading.read_job(*located)):
-        return job
-    raise JobNotFound(f"There is no job {names.job_id(*located)}.")
-
-
-def find_task(name: str) -> TaskSpec:
-    return get_store().run(task_named(name))
-
-
-def task_named(name: str) -> Operation[TaskSpec]:
-    """A task that this process or any worker has registered."""
-    name = name.strip()
-    if task := known_tasks.get(name):
-        return task.spec
-    if spec := (yield from registry.task(name)):
-        return spec
-    raise UnknownTask(
-        f"No task is named {name!r:.220}. A worker that has imported it must have run once."
-    )
-
-
-def prepare_job(
-    spec: TaskSpec, args: Sequence[Any], kwargs: Mapping[str, Any], **options: Any
-) -> PreparedJob:
-    """`options` are those of `JobTemplate.using`."""
-    payload = encoder_for(spec).encode(args, kwargs, get_store().settings.max_payload)
-    return (spec.template().using(**options) if options else spec.template()).prepare(payload)
 
 
 def enqueue_jobs(actor: Actor, prepared: Sequence[PreparedJob]) -> list[str]:
@@ -153,16 +119,3 @@ def enqueue_jobs(actor: Actor, prepared: Sequence[PreparedJob]) -> list[str]:
         entry.target, entry.total = " ".join(ids[:MOST_IDS]), len(ids)
         entry.changed, entry.skipped = len(ids) - len(stand_ins), len(stand_ins)
     return ids
-
-
-@functools.lru_cache(maxsize=1024)
-def encoder_for(spec: TaskSpec) -> PayloadEncoder:
-    return PayloadEncoder(spec.name, spec.parameters)
-
-
-def locate(actor: Actor, job_id: str) -> tuple[str, str]:
-    found = names.split_id(job_id)
-    if not found:
-        raise JobNotFound(f"{job_id!r:.120} is not a job id.")
-    actor.require(queue=found[0])
-    return found

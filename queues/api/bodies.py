@@ -12,7 +12,7 @@ from msgspec import Meta, inspect
 from queues import conf
 from queues.api.problems import Refusal, blaming, invalid
 from queues.core import limits
-from queues.core.options import Policy
+from queues.core.options import Backoff, Policy
 from queues.core.times import check_run_after
 
 T = TypeVar("T")
@@ -51,6 +51,10 @@ class Page(msgspec.Struct, Generic[T]):
 
 Retries = Annotated[int, Meta(ge=0, lt=2**31)]
 Timeout = Annotated[float, Meta(gt=0, le=_LONGEST, description="Seconds")]
+
+
+class NewBackoff(Backoff, frozen=True, forbid_unknown_fields=True):
+    """Seconds before retry n: `delay * factor ** (n - 1)`, at most `limit`, plus `jitter` of it."""
 
 
 def policy_of(body: Any) -> Policy:
@@ -110,7 +114,7 @@ def _naming_the_field(message: str, body: Any) -> Refusal:
         problem = (
             "A name has ASCII letters, digits and the marks _ . : - and starts with no . : or -"
         )
-    return invalid(path.lstrip(".") or "body", f"{problem}.")
+    return invalid(path.lstrip(".") or "body", f"{problem.removesuffix('.')}.")
 
 
 def _choices(body: Any, path: str) -> str:

@@ -27,3 +27,7 @@ def add_import_option(parser: ArgumentParser) -> None:
         metavar="MODULE",
         help="a module that defines tasks, looked for in the current directory too; repeatable",
     )
+
+
+def add_json_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="answer in JSON, for scripts")

@@ -29,6 +29,8 @@ EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 5))
         ({"run_after": "9999-01-31T14:30:00Z"}, "run_after"),
         ({"run_after": 1800000000}, "run_after"),
         ({"run_after": "2027-01-31T14:30:00Z", "delay": 1}, "delay"),
+        ({"backoff": {"factor": 0}}, "backoff"),
+        ({"backoff": {"dealy": 1}}, "backoff.dealy"),
         ({"depends_on": ["x"]}, "depends_on"),
         ({"args": ["x" * (16 * MIB)]}, "args"),
     ],

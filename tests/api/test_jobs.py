@@ -57,10 +57,10 @@ def test_an_idempotency_key_stores_one_job_even_after_it_has_ended(api):
     first = send(201)
     api.finish(*api.claim())
     again = send(200)
-    assert (again["id"], again["duplicate"], again["state"]) == (first["id"], True, "success")
+    assert (again["id"], again["is_duplicate"], again["state"]) == (first["id"], True, "success")
     batch = [{"task": "resize", "idempotency_key": key} for key in "abb"]
     receipts = api.ask("POST", "/jobs/batch", {"jobs": batch})["items"]
-    assert [each["duplicate"] for each in receipts] == [True, False, True]
+    assert [each["is_duplicate"] for each in receipts] == [True, False, True]
     assert [job["id"] for job in api.claim()] == [receipts[1]["id"]] == [receipts[2]["id"]]
 
 
@@ -71,7 +71,7 @@ def test_a_batch_that_is_sent_twice_runs_once_and_in_order(api):
 
     first, again = send(range(50)), send(range(50))
     assert [each["id"] for each in first] == [each["id"] for each in again]
-    assert all(each["duplicate"] for each in again)
+    assert all(each["is_duplicate"] for each in again)
     send([50])
     assert [job["args"][0] for job in api.claim()] == list(range(51))
 

@@ -93,6 +93,15 @@ def test_failures_follow_the_retry_rules_and_a_snooze_costs_nothing(api):
     assert (job["state"], job["error"]["kind"]) == ("failure", "bad-image")
 
 
+def test_a_backoff_is_taken_as_it_is_shown(api):
+    backoff = {"delay": 600, "factor": 3, "limit": 7200, "jitter": 0}
+    api.register(retries=1, backoff=backoff)
+    assert api.read("/tasks")["items"][0]["backoff"] == backoff
+    job_id = api.enqueue(backoff={**backoff, "delay": 0.01})
+    api.finish(*api.claim(), error={"message": "no"})
+    assert [job["id"] for job in api.claim(wait=20)] == [job_id]
+
+
 def test_a_heartbeat_logs_and_tells_of_cancellation_and_timeout(api):
     cancelled, slow = api.enqueue(), api.enqueue(timeout=0.001)
     first, second = api.claim()

@@ -18,6 +18,7 @@ from queues.core.outcomes import Report
 from queues.core.query import JobQuery
 from queues.core.spreadsheet import csv_text
 from queues.core.updates import encode_update
+from queues.models import Action
 from queues.store import get_store
 from tests.support import tasks
 from tests.support.holding import Holder, change, counts
@@ -162,7 +163,7 @@ def test_a_bad_line_is_named_and_nothing_is_stored(jobs, backup, elsewhere, old,
 
 def test_masked_exports_hide_secrets_and_cannot_be_imported(jobs, backup, elsewhere):
     tasks.echo.enqueue({"password": "hunter2"})
-    masked, table = backup("--masked"), backup(name="jobs.CSV")
+    masked, table = backup("--format", "JSONL"), backup(name="jobs.CSV")
     (row,) = csv.DictReader(table.read_text().splitlines())
     assert json.loads(row["args"]) == json.loads(masked.read_text())["args"] == [{"password": MASK}]
     elsewhere()
@@ -181,6 +182,11 @@ def test_an_export_keeps_to_what_its_actor_may_see(store, transactional_db):
         assert "private" not in written
     with pytest.raises(Forbidden):
         Export(viewer, JobQuery(), "backup", "")
+
+
+def test_the_audit_trail_keeps_no_secret_of_an_exports_search(backup):
+    backup("password:hunter2")
+    assert Action.objects.get().target == f"password:{MASK}"
 
 
 def test_a_failed_export_leaves_the_old_backup(jobs, backup, monkeypatch):

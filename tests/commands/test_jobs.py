@@ -1,16 +1,21 @@
+import io
 import json
 import os
 import pty
 import signal
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.core.management import call_command
+from rich.text import Text
 
-from queues import enqueue_many, get_job, task
+from queues import enqueue_many, get_job, schedule, task
 from queues.actions import bulk
 from queues.core import failures
 from queues.core.masking import MASK
+from queues.core.options import Policy
 from queues.models import Action
 from tests.support import tasks
 from tests.support.holding import Holder, counts
@@ -68,6 +73,25 @@ def test_enqueue_reads_values_by_the_tasks_signature(jobs):
     assert timedelta(minutes=119) < due <= timedelta(hours=2)
 
 
+def test_enqueue_takes_the_options_of_using(jobs):
+    needed = tasks.echo.enqueue()
+    options = ["--retries", 2, "--backoff", "1.5 Min", "--timeout", 30, "--unique", "order 7"]
+    first, again = (
+        jobs("enqueue", "ship", 7, "x", *options, "--depends-on", needed.id).out for _ in range(2)
+    )
+    job = get_job(first.strip())
+    assert (again, job.state) == (first, "scheduled")
+    assert job.detail.record.extra.policy == Policy.checked(2, 90, 30)
+
+
+def test_a_retry_with_new_arguments_keeps_the_others(jobs, store):
+    job = ship.enqueue(7, "x", extras={"password": "hunter2"})
+    Holder(store).fail_all()
+    assert jobs("retry", job.id, "--args", '[8, "y"]').out == "Retried 1 job.\n"
+    assert (job.refresh().args, job.kwargs) == ([8, "y"], {"extras": {"password": "hunter2"}})
+    assert jobs("count", "order:8").out == jobs("count", "state:queued").out == "1\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -76,6 +100,11 @@ def test_enqueue_reads_values_by_the_tasks_signature(jobs):
         (["enqueue", "ship", "1", "x", "extras={oops}"], "extras cannot be read"),
         (["enqueue", "ship", "--kwargs", "[]"], "--kwargs cannot be read"),
         (["enqueue", "ship", "1", "x", "--run-after", "01/02/2027"], "is not a delay"),
+        (["enqueue", "ship", "1", "x", "--timeout", "5ms"], "is not seconds, or a duration"),
+        (["enqueue", "ship", "1", "x", "--run-after", "2027"], "is not a delay"),
+        (["enqueue", "ship", "1", "x", "--depends-on", "x"], "depends_on takes"),
+        (["retry", "state:failure", "--args", "[]"], "for one job"),
+        (["set-limits", "typo", "--rate", "1"], "There is no queue 'typo'"),
         (["list", "state:odd"], "is not a state"),
         (["delete", "", "--yes"], "Say which jobs"),
         (["pause", "typo"], "There is no queue 'typo'"),
@@ -132,6 +161,52 @@ def test_stats_show_counts_and_a_pause(jobs, store):
     assert "deploying" in jobs("stats").out
     jobs("resume", "default")
     assert "paused" not in jobs("stats").out
+
+
+def test_limits_are_set_shown_and_lifted(jobs, store):
+    fail(store, 1)
+    queue = jobs("set-limits", "default", "--concurrency", 2, "--rate", 5, "--per", "1h", "--json")
+    assert queue.json["limits"] == {"concurrency": 2, "rate": 5, "per": 3600}
+    assert "2 at once, 5 per 60 min" in jobs("stats").out
+    assert jobs("set-limits", "default").out == "default: no limits.\n"
+
+
+def test_tasks_schedules_and_workers_are_listed_and_a_worker_is_drained(jobs, start_worker):
+    assert jobs("workers", "--json").json == {"items": [], "next": None}
+    worker = start_worker()
+    schedule("nightly", ship.prepare(7, "x"), cron="@daily")
+    assert "shop.ship" in jobs("schedules").out
+    assert jobs("schedules", "--json").json["items"][0]["args"] == [7, "x"]
+    assert "(order: int, postcode: str, extras" in jobs("tasks").out
+    (listed,) = eventually(lambda: jobs("workers", "--json").json["items"])
+    assert f"{listed['id']}  running" in jobs("workers").out
+    assert (jobs("stop", "nobody").code, jobs("drain", listed["id"]).code) == (1, 0)
+    assert worker.wait() == 0
+
+
+def test_a_table_fits_the_screen_and_is_whole_in_a_pipe(jobs, monkeypatch):
+    class Screen(io.StringIO):
+        def isatty(self):
+            return True
+
+    tasks.echo.enqueue("漢字" * 30)
+    for name, value in {"COLUMNS": "80", "TERM": "xterm", "NO_COLOR": ""}.items():
+        monkeypatch.setenv(name, value)
+    call_command("jobs", "list", stdout=(screen := Screen()))
+    heading, row = Text.from_ansi(screen.getvalue()).split()[:2]
+    assert (heading.cell_len, row.cell_len) == (80, 80)
+    assert row.spans
+    assert "…" in row.plain
+    assert "漢字" * 30 in jobs("list").out
+
+
+@pytest.mark.parametrize("verb", ["list", "stats"])
+def test_reading_loads_none_of_djangos_models(store, verb):
+    env = environment(JOBSITE_REDIS_URL=store.settings.redis_url)
+    command = [sys.executable, "-X", "importtime", *JOBSITE[1:], "jobs", verb]
+    imported = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stderr
+    assert "queues.store" in imported
+    assert "django.db.models" not in imported
 
 
 @pytest.mark.parametrize(("answer", "code", "left"), [("\n", 1, "failure"), ("Y\n", 0, "queued")])

@@ -36,7 +36,7 @@ class NewTask(Body):
     queue_name: bodies.QueueName = DEFAULT_QUEUE
     priority: bodies.Priority = 0
     retries: bodies.Retries | None = None
-    backoff: bodies.Seconds | None = None
+    backoff: bodies.Seconds | bodies.NewBackoff | None = None
     timeout: bodies.Timeout | None = None
     unique: bool = False
     parameters: Annotated[list[NewParameter], Meta(max_length=100)] | None = None

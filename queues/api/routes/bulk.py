@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from queues.actions import audit, bulk, jobs
 from queues.actions.actors import Actor
+from queues.actions.finding import locate
 from queues.api import bodies
 from queues.api.endpoints import Cursor, IdempotencyKey, PageSize, Routes
 from queues.api.problems import Refusal, blaming, invalid
@@ -113,7 +114,7 @@ def _selection(actor: Actor, body: NewAction) -> tuple[JobQuery, str]:
         raise invalid("q", "Give exactly one of q, ids and all.")
     if body.ids:
         try:
-            ids = tuple(names.job_id(*jobs.locate(actor, each)) for each in body.ids)
+            ids = tuple(names.job_id(*locate(actor, each)) for each in body.ids)
         except JobNotFound as error:
             raise invalid("ids", error) from None
         return JobQuery(ids=ids), " ".join(ids)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from queues.actions.actors import Actor
 from queues.actions.job_documents import JobDocument, Presenter
-from queues.actions.jobs import encoder_for, task_named
+from queues.actions.tasks import encoder_for, task_named
 from queues.api import bodies
 from queues.api.endpoints import IdempotencyKey, Routes, json_response
 from queues.api.problems import Refusal, blaming, invalid
@@ -28,7 +28,7 @@ Key = Annotated[str, Meta(min_length=1, max_length=limits.UNIQUE_KEY)]
 
 
 class NewJob(bodies.Timed, kw_only=True):
-    """An option that is left out is the task's. `backoff` is the wait before each retry."""
+    """An option that is left out is the task's. `backoff` is the wait before a retry."""
 
     task: bodies.TaskName
     args: list[Any] = []
@@ -36,7 +36,7 @@ class NewJob(bodies.Timed, kw_only=True):
     queue_name: bodies.QueueName | None = None
     priority: bodies.Priority | None = None
     retries: bodies.Retries | None = None
-    backoff: bodies.Seconds | None = None
+    backoff: bodies.Seconds | bodies.NewBackoff | None = None
     timeout: bodies.Timeout | None = None
     unique: Key | bool | None = None
     depends_on: Annotated[tuple[bodies.JobId, ...], Meta(max_length=limits.DEPENDENCIES)] = ()
@@ -48,14 +48,14 @@ class NewJobs(bodies.Body):
 
 
 class Receipt(msgspec.Struct, gc=False):
-    """A `duplicate` was not added: `id` is the job that has its unique or idempotency key."""
+    """If it `is_duplicate` it was not added: `id` is the job that has its key."""
 
     id: str
-    duplicate: bool
+    is_duplicate: bool
 
 
 class EnqueuedJob(JobDocument, gc=False):
-    duplicate: bool
+    is_duplicate: bool
 
 
 _EXAMPLE = {"task": "shop.tasks.send_receipt", "args": [42], "kwargs": {"copy": True}}
@@ -76,8 +76,8 @@ async def enqueue_job(
     if job is None:
         raise Refusal(404, f"Job {receipt.id} was stored, and has been removed since.")
     presenter = Presenter(dataclasses.replace(actor, permissions=actor.permissions | {"view"}))
-    document = presenter.job_as(EnqueuedJob, job, duplicate=receipt.duplicate)
-    return json_response(document, 200 if receipt.duplicate else 201)
+    document = presenter.job_as(EnqueuedJob, job, is_duplicate=receipt.is_duplicate)
+    return json_response(document, 200 if receipt.is_duplicate else 201)
 
 
 @routes.post("/jobs/batch", "enqueue", statuses=(201,), example={"jobs": [_EXAMPLE]})

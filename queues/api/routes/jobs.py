@@ -7,11 +7,10 @@ import msgspec
 from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query
 
-from queues.actions import bulk, jobs
+from queues.actions import bulk, finding, jobs
 from queues.actions.actors import Actor
 from queues.actions.downloads import download
 from queues.actions.exporting import Export, Format
-from queues.actions.finding import whole_jobs
 from queues.actions.job_documents import JobDocument, Presenter, UpdateDocument
 from queues.api import bodies
 from queues.api.bodies import Page
@@ -75,7 +74,7 @@ def list_jobs(
     page = _find(query, limit, cursor)
     items: list[JobDocument] = []
     size = 0
-    for job in whole_jobs(page.jobs, logs=False):
+    for job in finding.whole_jobs(page.jobs, logs=False):
         if size > _PAGE_BYTES and not query.ids:
             return list_jobs(actor, q, len(items), cursor)
         if job.record.state in query.wanted_states:
@@ -119,11 +118,11 @@ async def read_job(
 ) -> JobDocument:
     """After a `wait`, the job's `state` tells whether it has ended."""
     store = get_store()
-    job = await store.arun(jobs.read_job(actor, job_id))
+    job = await store.arun(finding.read_job(actor, job_id))
     if wait and job.record.state not in (*FINISHED, "deleted"):
         with contextlib.suppress(TimeoutError, JobFailed, JobNotFound):
             await Job(job.key, job).await_result(wait)
-        job = await store.arun(jobs.read_job(actor, job_id))
+        job = await store.arun(finding.read_job(actor, job_id))
     return Presenter(actor).job(job)
 
 
@@ -132,7 +131,7 @@ def list_updates(actor: Actor, job_id: str, cursor: Cursor = "") -> Updates:
     if cursor and not (cursor.isascii() and cursor.isdigit() and int(cursor) < 2**31):
         raise invalid("cursor", "It is not one that a list of updates gave.")
     store = get_store()
-    job = store.run(jobs.read_job(actor, job_id))
+    job = store.run(finding.read_job(actor, job_id))
     part = store.run(reading.read_log(job.queue_name, job.key, int(cursor or 0)))
     following = str(part.end) if part.updates and part.end < part.size else None
     return Updates(Presenter(actor).updates(job, part.updates), following, str(part.end))
@@ -141,7 +140,7 @@ def list_updates(actor: Actor, job_id: str, cursor: Cursor = "") -> Updates:
 @routes.get("/jobs/{job_id}/dependencies", "view")
 def list_dependencies(actor: Actor, job_id: str) -> Links:
     store = get_store()
-    job = store.run(jobs.read_job(actor, job_id))
+    job = store.run(finding.read_job(actor, job_id))
 
     def visible(ids: list[str]) -> list[str]:
         return [each for each in ids if (at := names.split_id(each)) and actor.has_queue(at[0])]
@@ -158,12 +157,8 @@ def retry_job(actor: Actor, job_id: str, body: Edit) -> JobDocument:
     """It also runs a scheduled job now. New arguments need the scopes read and enqueue too."""
     if body.args is None and body.kwargs is None:
         return _act(actor, "retry", job_id)
-    actor.require("view_payloads")
-    shown = Presenter(actor).job(get_store().run(jobs.read_job(actor, job_id)))
-    args = (shown.args or []) if body.args is None else body.args
-    kwargs = (shown.kwargs or {}) if body.kwargs is None else body.kwargs
     with blaming("kwargs" if body.args is None else "args"):
-        _check("retry", jobs.edit_and_retry(actor, job_id, args, kwargs))
+        _check("retry", jobs.edit_and_retry(actor, job_id, body.args, body.kwargs))
     return _show(actor, job_id)
 
 
@@ -210,7 +205,7 @@ def _act(actor: Actor, verb: jobs.JobVerb, job_id: str, **options: Any) -> JobDo
 
 
 def _show(actor: Actor, job_id: str) -> JobDocument:
-    return Presenter(actor).job(get_store().run(jobs.read_job(actor, job_id)))
+    return Presenter(actor).job(get_store().run(finding.read_job(actor, job_id)))
 
 
 def _check(verb: jobs.JobVerb, result: Changed) -> None:

@@ -1,14 +1,16 @@
 """Recurring schedules."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 from ninja import Query
 
-from queues.actions import jobs, schedules
+from queues.actions import schedules
 from queues.actions.actors import Actor
+from queues.actions.schedule_documents import ScheduleDocument, schedule_document
+from queues.actions.tasks import find_task, prepare_job
 from queues.api import bodies
 from queues.api.endpoints import Cursor, PageSize, Routes
 from queues.api.problems import blaming, invalid
@@ -16,9 +18,9 @@ from queues.core import limits
 from queues.core.masking import restore_masked
 from queues.core.payload import Payload, decode_payload
 from queues.core.recurrence import Recurrence, check_zone
-from queues.core.schedules import StoredSchedule, check_schedule_name
+from queues.core.schedules import check_schedule_name
 from queues.core.times import to_datetime
-from queues.store import get_store, layout, registry
+from queues.store import get_store, registry
 
 routes = Routes("Schedules")
 
@@ -54,26 +56,6 @@ class Preview(msgspec.Struct):
     upcoming: list[datetime]
 
 
-class ScheduleDocument(msgspec.Struct):
-    """One that is `in_code` is `orphaned`, and does not tick, while no worker has that code."""
-
-    name: str
-    task: str
-    queue_name: str
-    args: list[Any] | None
-    kwargs: dict[str, Any] | None
-    priority: int
-    cron: str | None
-    timezone: str | None
-    every: float | None
-    overlap: bool
-    in_code: bool
-    status: Literal["active", "paused", "orphaned"]
-    next_run: datetime | None
-    skipped: int
-    recent_jobs: list[str]
-
-
 @routes.get("/schedules", "view")
 def list_schedules(
     actor: Actor, limit: PageSize = 100, cursor: Cursor = ""
@@ -83,13 +65,13 @@ def list_schedules(
     following = sorted(name for name in by_name if name >= cursor)
     now = get_store().run(registry.now())
     found = schedules.read_listed([by_name[name] for name in following[:limit]])
-    items = [_document(actor, each, now) for each in found]
+    items = [schedule_document(actor, each, now) for each in found]
     return bodies.Page(items, following[limit] if following[limit:] else None)
 
 
 @routes.get("/schedules/{path:name}", "view")
 def read_schedule(actor: Actor, name: str) -> ScheduleDocument:
-    return _document(actor, schedules.find_schedule(actor, name))
+    return schedule_document(actor, schedules.find_schedule(actor, name))
 
 
 @routes.put(
@@ -103,7 +85,7 @@ def save_schedule(actor: Actor, name: str, body: NewSchedule) -> ScheduleDocumen
     with blaming("name"):
         name = check_schedule_name(name)
     with blaming("task"):
-        spec = jobs.find_task(body.task)
+        spec = find_task(body.task)
     actor.require(queue=spec.queue_name)
     with blaming("queue_name"):
         queue = spec.template().using(queue_name=body.queue_name).queue_name
@@ -112,14 +94,16 @@ def save_schedule(actor: Actor, name: str, body: NewSchedule) -> ScheduleDocumen
         masker = get_store().settings.masker.knowing(former)
         payload = restore_masked(Payload(body.args, body.kwargs), former, masker)
         options = {"queue_name": queue, "priority": body.priority}
-        job = jobs.prepare_job(spec, payload.args, payload.kwargs, **options)
+        job = prepare_job(spec, payload.args, payload.kwargs, **options)
     with blaming("name"):
-        return _document(actor, schedules.save_schedule(actor, name, job, recurrence, body.overlap))
+        return schedule_document(
+            actor, schedules.save_schedule(actor, name, job, recurrence, body.overlap)
+        )
 
 
 @routes.patch("/schedules/{path:name}", "view", "manage_queues", example={"paused": True})
 def pause_or_resume_schedule(actor: Actor, name: str, body: Pausing) -> ScheduleDocument:
-    return _document(actor, schedules.set_schedule_paused(actor, name, body.paused))
+    return schedule_document(actor, schedules.set_schedule_paused(actor, name, body.paused))
 
 
 @routes.delete("/schedules/{path:name}", "manage_queues")
@@ -160,30 +144,3 @@ def _former(actor: Actor, name: str) -> Payload:
         return decode_payload(schedules.find_schedule(actor, name).schedule.payload)
     except schedules.ScheduleNotFound:
         return Payload([], {})
-
-
-def _document(actor: Actor, stored: StoredSchedule, now: int = 0) -> ScheduleDocument:
-    schedule, recurrence = stored.schedule, stored.schedule.recurrence
-    is_orphaned = stored.is_orphaned(now or get_store().run(registry.now()))
-    will_run = not (stored.paused or is_orphaned) and stored.next_at < layout.FOREVER
-    shown = None
-    if actor.can("view_payloads"):
-        payload = decode_payload(schedule.payload)
-        shown = get_store().settings.masker.knowing(payload).payload(payload)
-    return ScheduleDocument(
-        schedule.name,
-        schedule.task,
-        schedule.queue_name,
-        shown.args if shown else None,
-        shown.kwargs if shown else None,
-        schedule.priority,
-        recurrence.cron or None,
-        recurrence.timezone if recurrence.cron else None,
-        recurrence.every or None,
-        schedule.overlap,
-        schedule.in_code,
-        "paused" if stored.paused else "orphaned" if is_orphaned else "active",
-        to_datetime(stored.next_at) if will_run else None,
-        stored.skipped,
-        stored.recent,
-    )

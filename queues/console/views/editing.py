@@ -6,6 +6,7 @@ from typing import Any
 from django.http import HttpResponse
 
 from queues.actions import jobs as actions
+from queues.actions.tasks import all_tasks, find_task, prepare_job
 from queues.console import replies
 from queues.console.fields import UNNAMED, as_document, read_arguments, read_when
 from queues.console.pages import Visit, page
@@ -18,7 +19,6 @@ from queues.core.errors import InvalidInput
 from queues.core.masking import MASK
 from queues.core.options import TaskSpec
 from queues.core.payload import Payload
-from queues.declaring import known_tasks
 from queues.store import registry
 
 _LARGEST_EDIT = 256 * limits.KIB
@@ -32,9 +32,7 @@ def new_job(visit: Visit) -> HttpResponse:
 
 
 def task_choices(scene: Scene) -> list[dict[str, Any]]:
-    published = {spec.name: spec for spec in scene.read(registry.tasks())}
-    specs = published | {task.spec.name: task.spec for task in known_tasks.values()}
-    return [{"spec": specs[name], "blank": _blank(specs[name])} for name in sorted(specs)]
+    return [{"spec": spec, "blank": _blank(spec)} for spec in scene.read(all_tasks())]
 
 
 def as_json(arguments: dict[str, Any]) -> str:
@@ -56,11 +54,11 @@ def _blank(spec: TaskSpec) -> str:
 
 @page("enqueue", method="POST")
 def enqueue(visit: Visit) -> HttpResponse:
-    spec = actions.find_task(visit.text("task"))
+    spec = find_task(visit.text("task"))
     positional = [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
     args, kwargs = read_arguments(visit.data.get("arguments", ""), positional)
     options = {"queue_name": visit.text("queue") or None, "run_after": read_when(visit)}
-    prepared = actions.prepare_job(spec, args, kwargs, priority=read_priority(visit), **options)
+    prepared = prepare_job(spec, args, kwargs, priority=read_priority(visit), **options)
     (job_id,) = actions.enqueue_jobs(visit.actor, [prepared])
     return replies.go_to(link("job", job_id))
 

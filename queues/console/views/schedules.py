@@ -5,9 +5,9 @@ from typing import Any
 from django.http import HttpResponse
 from django.utils.html import format_html
 
-from queues.actions import jobs
 from queues.actions import schedules as actions
 from queues.actions.actors import Actor
+from queues.actions.tasks import find_task, prepare_job
 from queues.console import replies
 from queues.console.fields import as_document, read_arguments
 from queues.console.pages import Visit, page
@@ -104,7 +104,7 @@ def edit(visit: Visit) -> HttpResponse:
 
 @page("manage_queues", "enqueue", method="POST")
 def save(visit: Visit) -> HttpResponse:
-    name, spec = visit.text("name"), jobs.find_task(visit.text("task"))
+    name, spec = visit.text("name"), find_task(visit.text("task"))
     try:
         former = decode_payload(actions.find_schedule(visit.actor, name).schedule.payload)
         if not visit.text("exists"):
@@ -118,7 +118,7 @@ def save(visit: Visit) -> HttpResponse:
     typed = Payload(*read_arguments(visit.data.get("arguments", ""), positional))
     payload = restore_masked(typed, former, visit.scene.masker.knowing(former))
     options = {"queue_name": visit.text("queue") or None, "priority": read_priority(visit)}
-    job = jobs.prepare_job(spec, payload.args, payload.kwargs, **options)
+    job = prepare_job(spec, payload.args, payload.kwargs, **options)
     recurrence, overlap = _read_recurrence(visit), bool(visit.text("overlap"))
     actions.save_schedule(visit.actor, name, job, recurrence, overlap)
     return replies.go_to(link("schedules"))

@@ -1,16 +1,15 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 from django.db import DatabaseError
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from queues.actions import tokens
 from queues.actions.actors import Actor
+from queues.actions.token_documents import token_document
 from queues.core import limits
-from queues.management.base import JobsiteCommand
+from queues.management.base import JobsiteCommand, add_json_option
+from queues.management.terminal import Terminal, local_time
 
 
 class Command(JobsiteCommand):
@@ -31,7 +30,7 @@ class Command(JobsiteCommand):
             "--queue", action="append", default=[], help="only this queue; repeatable"
         )
         create.add_argument("--days", type=float, metavar="N", help="expire after N days")
-        verbs.add_parser("list", help="show the tokens, but never their secrets")
+        add_json_option(verbs.add_parser("list", help="show the tokens, but never their secrets"))
         revoke = verbs.add_parser("revoke", help="end a token, within seconds")
         revoke.add_argument("which", metavar="TOKEN", help="its name, its id or the token itself")
 
@@ -41,7 +40,7 @@ class Command(JobsiteCommand):
             if options["verb"] == "create":
                 self._create(actor, options)
             elif options["verb"] == "list":
-                self._list(actor)
+                self._list(actor, Terminal.of_command(options))
             else:
                 self.stdout.write(f"Revoked {tokens.revoke_token(actor, options['which'])}.")
         except DatabaseError as error:
@@ -68,25 +67,24 @@ class Command(JobsiteCommand):
         )
         self.stdout.write(token)
 
-    def _list(self, actor: Actor) -> None:
+    def _list(self, actor: Actor, terminal: Terminal) -> None:
         records = tokens.list_tokens(actor)
-        if not records:
-            return self.stdout.write("There are no tokens. `apitoken create NAME` makes one.")
-        table = Table("Id", "Name", "Scopes", "Queues", "Expires", "Last used", box=None)
-        for each in records:
-            expiry = "expired" if each.has_expired else _minute(each.expires_at)
-            scopes, queues = " ".join(each.scopes), " ".join(each.queues) or "all"
-            cells = (each.id, each.name, scopes, queues, expiry, _minute(each.last_used_at))
-            table.add_row(*map(Text, cells))
-        console = Console(width=None if self.stdout.isatty() else 10_000)
-        with console.capture() as captured:
-            console.print(table)
-        return self.stdout.write(captured.get())
+        rows = (
+            [
+                *(each.id, each.name, " ".join(each.scopes), " ".join(each.queues) or "all"),
+                "expired" if each.has_expired else _when(each.expires_at),
+                _when(each.last_used_at),
+            ]
+            for each in records
+        )
+        headings = ["ID", "NAME", "SCOPES", "QUEUES", "EXPIRES", "LAST USED"]
+        if_none = "There are no tokens. `apitoken create NAME` makes one."
+        terminal.items(list(map(token_document, records)), if_none, headings, rows)
 
 
 def _split(values: list[str]) -> list[str]:
     return [part for value in values for part in value.split(",")]
 
 
-def _minute(moment: datetime | None) -> str:
-    return f"{moment:%Y-%m-%d %H:%M %Z}" if moment else "never"
+def _when(moment: datetime | None) -> str:
+    return local_time(moment.astimezone(UTC)) if moment else "never"

@@ -1,16 +1,21 @@
+import importlib
 import os
 import signal
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
+import django
+from django.apps import apps
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from queues.core.errors import InvalidInput, JobsiteError, StoreUnavailable
-from queues.management.jobs import changing, enqueueing, files, listing, showing, terminal
-from queues.management.jobs.options import Verb
+from queues.management import terminal
+from queues.management.jobs.verbs import add_verbs
 from queues.store import get_store, registry
+
+_WITHOUT_MODELS = ("listing", "showing", "overview")
 
 
 class _VerbParser(CommandParser):
@@ -30,7 +35,7 @@ class _VerbParser(CommandParser):
 
 
 class Command(BaseCommand):
-    help = "Find, add, change, export and import jobs, as the console does."
+    help = "Find, add, change, export and import jobs, and manage queues and workers."
     # The checks would load every URL and view, of which this needs none.
     requires_system_checks = ()
     suppressed_base_arguments = {"--version", "--verbosity", "--no-color", "--force-color"}
@@ -40,31 +45,31 @@ class Command(BaseCommand):
             title="verbs", metavar="VERB", required=True, parser_class=_VerbParser
         )
 
-        def add(name: str, run: Verb, help: str) -> ArgumentParser:
-            verb = verbs.add_parser(name, help=help, description=help[0].upper() + help[1:] + ".")
-            verb.add_argument("--json", action="store_true", help="answer in JSON, for scripts")
-            verb.set_defaults(run=run)
-            return verb
-
-        for module in (listing, showing, enqueueing, changing, files):
-            module.add_verbs(add)
+        add_verbs(verbs.add_parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        out, err = options.get("stdout") or sys.stdout, options.get("stderr") or sys.stderr
+        screen = terminal.Terminal.of_command(options)
         try:
             # First, since a missing store says best what is wrong when everything is missing.
             get_store().run(registry.now())
-            screen = terminal.Terminal(out, err, as_json=options["json"])
-            options["run"](Namespace(**options), screen)
+            _load(options["run"])(Namespace(**options), screen)
         except BrokenPipeError:
             # As in `jobs export | head`. Python would complain again when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
+            os.dup2(os.open(os.devnull, os.O_WRONLY), screen.out.fileno())
             sys.exit(128 + signal.SIGPIPE)
         except KeyboardInterrupt:
             sys.exit(terminal.INTERRUPTED)
         except (JobsiteError, DatabaseError, OSError) as error:
             problem, code = _explain(error)
             raise CommandError(terminal.harmless(problem), returncode=code) from error
+
+
+def _load(run: str) -> Any:
+    module, function = run.split(".")
+    # The ready-made project comes here without Django's apps, which take a third of the time.
+    if not apps.ready and module not in _WITHOUT_MODELS:
+        django.setup()
+    return getattr(importlib.import_module(f"queues.management.jobs.{module}"), function)
 
 
 def _explain(error: Exception) -> tuple[str, int]:

@@ -1,1 +1,1 @@
-"""The verbs of the `jobs` command. Each module adds its own to the parser."""
+"""The `jobs` command. `verbs` has its arguments, and names the function that does each verb."""

@@ -4,45 +4,35 @@ import difflib
 from argparse import Namespace
 from typing import Any
 
-import msgspec
-
 from queues.actions.actors import Actor
 from queues.actions.job_documents import Presenter
-from queues.actions.jobs import UnknownTask, enqueue_jobs, find_task, prepare_job
+from queues.actions.jobs import enqueue_jobs
+from queues.actions.tasks import UnknownTask, all_tasks, find_task, prepare_job
 from queues.core.errors import InvalidInput
-from queues.core.options import TaskSpec
+from queues.core.options import Policy, TaskSpec
 from queues.core.query import JobQuery
 from queues.jobs import read_detail
-from queues.management.base import add_import_option
-from queues.management.jobs.options import WHEN, AddVerb, read_when
+from queues.management.jobs.options import read_arguments, read_duration, read_json, read_when
 from queues.management.jobs.showing import follow
-from queues.management.jobs.terminal import Terminal
-from queues.store import get_store, registry
-
-
-def add_verbs(add: AddVerb) -> None:
-    parser = add("enqueue", enqueue_job, "add a job, and print its id")
-    parser.add_argument("task", help="its name, or the last parts of it")
-    parser.add_argument(
-        "values", nargs="*", metavar="[NAME=]VALUE", help="an argument, as JSON or as plain text"
-    )
-    parser.add_argument("--args", default="[]", dest="json_args", help="as a JSON list")
-    parser.add_argument("--kwargs", default="{}", dest="json_kwargs", help="as a JSON object")
-    parser.add_argument("--queue", help="default: the task's own")
-    parser.add_argument("--priority", type=int, help="from -100 to 100; the highest runs first")
-    parser.add_argument("--run-after", metavar="WHEN", help=WHEN)
-    parser.add_argument("-f", "--follow", action="store_true", help="then as `show --follow`")
-    add_import_option(parser)
+from queues.management.terminal import Terminal
+from queues.store import get_store
+from queues.worker.loading import load_tasks
 
 
 def enqueue_job(options: Namespace, terminal: Terminal) -> None:
     spec = _find(options.task.strip(), options.imports)
+    backoff, timeout = (
+        None if text is None else read_duration(text) for text in (options.backoff, options.timeout)
+    )
     job = prepare_job(
         spec,
         *_arguments(spec, options),
         queue_name=options.queue,
         priority=options.priority,
         run_after=None if options.run_after is None else read_when(options.run_after),
+        policy=Policy.checked(options.retries, backoff, timeout),
+        unique=options.unique,
+        depends_on=options.depends_on,
     )
     actor = Actor.of_shell()
     (job_id,) = enqueue_jobs(actor, [job])
@@ -56,14 +46,12 @@ def enqueue_job(options: Namespace, terminal: Terminal) -> None:
 
 
 def _find(name: str, imports: list[str]) -> TaskSpec:
-    from queues.worker.loading import load_tasks, task_specs
-
     store = get_store()
     load_tasks([*store.settings.imports, *imports])
     try:
         return find_task(name)
     except UnknownTask as error:
-        known = {spec.name: spec for spec in (*store.run(registry.tasks()), *task_specs())}
+        known = {spec.name: spec for spec in store.run(all_tasks())}
         fitting = sorted(filter(JobQuery(tasks=(name,)).has_task, known))
         if len(fitting) == 1:
             return known[fitting[0]]
@@ -75,8 +63,8 @@ def _find(name: str, imports: list[str]) -> TaskSpec:
 
 
 def _arguments(spec: TaskSpec, options: Namespace) -> tuple[list[Any], dict[str, Any]]:
-    args = _decode("--args", options.json_args, list[Any])
-    kwargs = _decode("--kwargs", options.json_kwargs, dict[str, Any])
+    given_args, given_kwargs = read_arguments(options)
+    args, kwargs = given_args or [], given_kwargs or {}
     positional = [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
     # For these, 01234 and 1.10 stay as they are typed.
     textual = {each.name for each in spec.parameters if each.annotation in ("str", "str | None")}
@@ -94,15 +82,8 @@ def _arguments(spec: TaskSpec, options: Namespace) -> tuple[list[Any], dict[str,
 
 def _value(name: str, text: str) -> Any:
     try:
-        return _decode(name, text, Any)
+        return read_json(name, text, Any)
     except InvalidInput:
         if text.lstrip().startswith(("{", "[", '"')):
             raise
         return text
-
-
-def _decode(name: str, text: str, type: Any) -> Any:
-    try:
-        return msgspec.json.decode(text, type=type)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"{name} cannot be read: {error}.") from None

@@ -14,34 +14,18 @@ from queues.actions.actors import Actor
 from queues.actions.exporting import Export, Format
 from queues.actions.importing import import_jobs
 from queues.core.errors import InvalidInput
-from queues.management.jobs.options import AddVerb, add_search, read_search
-from queues.management.jobs.terminal import Terminal
+from queues.management.jobs.options import read_search
+from queues.management.terminal import Terminal
 from queues.worker.narration import count
-
-
-def add_verbs(add: AddVerb) -> None:
-    parser = add("export", export_file, "write the jobs that match as JSON Lines or CSV")
-    add_search(parser)
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    parser.add_argument(
-        "--format",
-        type=str.lower,
-        choices=["jsonl", "csv"],
-        help="default: csv for a FILE.csv, else jsonl, which is a backup that holds secrets",
-    )
-    parser.add_argument(
-        "--masked", action="store_true", help="mask secrets in JSON Lines too, for sharing"
-    )
-    parser = add("import", import_file, "bring a backup back; jobs that exist are left alone")
-    parser.add_argument("file", metavar="FILE", help="- is standard input")
 
 
 def export_file(options: Namespace, terminal: Terminal) -> None:
     path = None if options.output in (None, "-") else Path(options.output)
     is_on_screen = path is None and terminal.out.isatty()
-    format: Format = "jsonl" if options.masked or is_on_screen else "backup"
-    if (options.format or (path and path.suffix.lower().lstrip("."))) == "csv":
-        format = "csv"
+    is_table = path is not None and path.suffix.lower() == ".csv"
+    format: Format = options.format or (
+        "csv" if is_table else "jsonl" if is_on_screen else "backup"
+    )
     query, search = read_search(options)
     with contextlib.ExitStack() as stack:
         write = stack.enter_context(_replacing(path)) if path else terminal.write
@@ -58,7 +42,7 @@ def export_file(options: Namespace, terminal: Terminal) -> None:
     secrets = "as a backup, with secrets unmasked" if format == "backup" else "with secrets masked"
     summary = f"Exported {count(written, 'job')} {secrets}."
     if path:
-        terminal.answer({"exported": written, "masked": format != "backup"}, summary)
+        terminal.answer({"exported": written, "format": format}, summary)
     else:
         terminal.remark(summary)
 

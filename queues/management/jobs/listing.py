@@ -1,30 +1,21 @@
-"""`jobs list` and `jobs stats`."""
+"""`jobs list` and `jobs count`."""
 
 from argparse import Namespace
 
 from queues.actions.actors import Actor
-from queues.actions.finding import whole_jobs
+from queues.actions.finding import count_matching, whole_jobs
 from queues.actions.job_documents import Presenter
-from queues.actions.queue_documents import queue_document
 from queues.core import names, strict_json
 from queues.core.errors import InvalidInput
 from queues.core.masking import Masker
-from queues.core.records import STATES, StoredJob
+from queues.core.records import StoredJob
 from queues.core.times import SECOND, describe_duration
-from queues.management.jobs.options import AddVerb, add_search, read_search
-from queues.management.jobs.terminal import Styled, Terminal, coloured
-from queues.store import get_store, listing, registry, summaries
+from queues.management.jobs.options import read_search
+from queues.management.terminal import Styled, Terminal, coloured
+from queues.store import get_store, listing, registry
 
 _MOST_ROWS = 10_000
 _LONGEST_CALL = 100
-
-
-def add_verbs(add: AddVerb) -> None:
-    parser = add("list", list_jobs, "list the jobs that match, the latest first")
-    add_search(parser)
-    parser.add_argument("-n", "--limit", type=int, default=30, help="default: %(default)s")
-    parser.add_argument("--cursor", help="go on where the last list ended")
-    add("stats", show_stats, "count each queue's jobs")
 
 
 def list_jobs(options: Namespace, terminal: Terminal) -> None:
@@ -47,13 +38,13 @@ def list_jobs(options: Namespace, terminal: Terminal) -> None:
     if not rows:
         return terminal.remark("No job matches." if search else "There are no jobs.")
     now = store.run(registry.now())
-    headings = ["ID", "STATE", "JOB", "TRIES", "TOOK", "WHEN", "ERROR"]
+    headings = ["ID", "STATE", "JOB", "ATTEMPTS", "TOOK", "WHEN", "ERROR"]
     if not any(row.record.extra.error_line for row in rows):
         headings.pop()
     terminal.table(
         headings,
         (_row(job, now, masker)[: len(headings)] for job in rows),
-        numbers=["TRIES", "TOOK", "WHEN"],
+        numbers=["ATTEMPTS", "TOOK", "WHEN"],
         elastic=["JOB", "ERROR"],
     )
     if cursor:
@@ -90,25 +81,9 @@ def _as_call(job: StoredJob, masker: Masker) -> str:
     return f"{names.short_name(job.record.task)}({arguments})"
 
 
-def show_stats(options: Namespace, terminal: Terminal) -> None:
-    queues = get_store().run(summaries.summarize_queues())
-    if terminal.as_json:
-        return terminal.json({"items": list(map(queue_document, queues)), "next": None})
-    if not queues:
-        return terminal.remark("There are no queues yet.")
-    counted = [*(state.upper() for state in STATES), "OLDEST WAIT"]
-    rows = (
-        [
-            queue.name,
-            *(f"{queue.counts[state]:,}" for state in STATES),
-            _duration(queue.read_at - queue.waiting_since) if queue.waiting_since else "",
-            Styled(f"paused by {queue.pause.actor} {queue.pause.reason}", "yellow")
-            if queue.pause
-            else "",
-        ]
-        for queue in queues
-    )
-    return terminal.table(["QUEUE", *counted, ""], rows, numbers=counted, elastic=[""])
+def count_jobs(options: Namespace, terminal: Terminal) -> None:
+    total = count_matching(read_search(options)[0])
+    terminal.answer({"count": total, "next": None}, str(total))
 
 
 def _duration(microseconds: int) -> str:

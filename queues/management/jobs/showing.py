@@ -3,35 +3,22 @@
 import textwrap
 from argparse import Namespace
 from collections.abc import Iterator
-from datetime import datetime
 
 import msgspec
 from django.core.management.base import CommandError
 from django.utils import timezone
 
 from queues.actions.actors import Actor
+from queues.actions.finding import read_job
 from queues.actions.job_documents import JobDocument, Presenter, UpdateDocument
-from queues.core import names, strict_json
-from queues.core.errors import JobNotFound
+from queues.core import strict_json
 from queues.core.records import FINISHED, JobDetail
 from queues.core.times import describe_duration
-from queues.management.jobs.options import AddVerb
-from queues.management.jobs.terminal import NOT_DONE, STYLES, Styled, Terminal, coloured
+from queues.management.terminal import NOT_DONE, STYLES, Styled, Terminal, coloured, local_time
 from queues.store import awaiting, dependencies, get_store, reading
 
 _LOOK_EVERY = 0.2
 _LONGEST_VALUE = 4000
-
-
-def add_verbs(add: AddVerb) -> None:
-    parser = add("show", show_job, "show a job with its attempts and its log")
-    parser.add_argument("id")
-    parser.add_argument(
-        "-f",
-        "--follow",
-        action="store_true",
-        help="print its log until it ends, and exit with 1 unless it succeeds",
-    )
 
 
 def show_job(options: Namespace, terminal: Terminal) -> None:
@@ -96,23 +83,18 @@ def _updates_until_it_ends(
 
 
 def _read(job_id: str) -> JobDetail:
-    """Unlike `get_job`, this finds deleted jobs too."""
-    found = names.split_id(job_id)
-    job = get_store().run(reading.read_job(*found)) if found else None
-    if job is None:
-        raise JobNotFound(f"There is no job {job_id.strip()!r:.130}.")
-    return job
+    return get_store().run(read_job(Actor.of_shell(), job_id))
 
 
 def _describe(job: JobDocument, terminal: Terminal) -> None:
     terminal.line(Styled(job.task, "bold"), f"  {job.id}  ", coloured(job.state))
     facts = {
         "Queue": job.queue_name + (f", priority {job.priority}" if job.priority else ""),
-        "Enqueued": _time(job.enqueued_at),
-        "Due": job.state == "scheduled" and _time(job.run_after),
+        "Enqueued": local_time(job.enqueued_at),
+        "Due": job.state == "scheduled" and local_time(job.run_after),
         "Running": job.state == "running" and f"on {job.worker}",
         "Progress": job.state == "running" and job.progress and f"{job.progress:.0%}",
-        "Finished": job.finished_at and _time(job.finished_at),
+        "Finished": job.finished_at and local_time(job.finished_at),
         "Args": job.args and _value(job.args),
         "Kwargs": job.kwargs and _value(job.kwargs),
         "Result": job.state == "success" and _value(job.result),
@@ -131,7 +113,7 @@ def _describe(job: JobDocument, terminal: Terminal) -> None:
             [
                 str(each.number),
                 coloured(each.outcome),
-                _time(each.started_at),
+                local_time(each.started_at),
                 describe_duration(each.run_time),
                 each.worker,
                 f"{each.error.type}: {each.error.message:.200}" if each.error else "",
@@ -141,7 +123,7 @@ def _describe(job: JobDocument, terminal: Terminal) -> None:
         headings = ["ATTEMPT", "OUTCOME", "STARTED", "TOOK", "WORKER", "ERROR"]
         terminal.table(headings, attempts, numbers=["TOOK"], elastic=["WORKER", "ERROR"])
     for note in job.notes:
-        terminal.line(Styled(_time(note.at), "dim"), f"  {note.verb} by {note.actor}")
+        terminal.line(Styled(local_time(note.at), "dim"), f"  {note.verb} by {note.actor}")
 
 
 def _print_updates(updates: list[UpdateDocument], terminal: Terminal) -> None:
@@ -157,10 +139,6 @@ def _print_updates(updates: list[UpdateDocument], terminal: Terminal) -> None:
         ]
     if parts:
         terminal.line(*parts[:-1])
-
-
-def _time(moment: datetime) -> str:
-    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
 
 
 def _value(value: object) -> str:

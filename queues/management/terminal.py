@@ -5,12 +5,14 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TextIO
 
 import msgspec
 from django.core.management.base import CommandError
+from django.utils import timezone
 
 from queues.core import strict_json
 
@@ -29,6 +31,7 @@ STYLES = {
     "lost": "red",
     "error": "red",
     "warning": "yellow",
+    "silent": "red",
     "cancelled": "dim",
     "deleted": "dim",
 }
@@ -41,6 +44,13 @@ class Styled(NamedTuple):
     style: str = ""
 
 
+Rows = Iterable[Sequence[object]]
+
+
+def local_time(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+
+
 def coloured(word: str) -> Styled:
     """A state, an outcome or a level."""
     return Styled(word, STYLES.get(word, ""))
@@ -49,6 +59,11 @@ def coloured(word: str) -> Styled:
 def harmless(text: str) -> str:
     """The escapes are JSON's, so JSON keeps its meaning."""
     return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _styled(part: object, *, one_line: bool = False) -> Styled:
+    text, style = part if isinstance(part, Styled) else (str(part), "")
+    return Styled(harmless(" ".join(text.split()) if one_line else text), style)
 
 
 @contextlib.contextmanager
@@ -75,16 +90,22 @@ def noting_ctrl_c() -> Iterator[threading.Event]:
 
 
 class Terminal:
+    @classmethod
+    def of_command(cls, options: Mapping[str, Any]) -> Self:
+        out, err = options.get("stdout") or sys.stdout, options.get("stderr") or sys.stderr
+        return cls(out, err, as_json=options["json"])
+
     def __init__(self, out: TextIO, err: TextIO, *, as_json: bool) -> None:
         self.out, self._err, self.as_json = out, err, as_json
 
     @cached_property
-    def _console(self) -> "Console":
+    def _screen(self) -> "Console | None":
+        if not self.out.isatty():
+            return None
         # Imported late: scripts need none of it, and it takes a while.
         from rich.console import Console
 
-        # Nothing is cut to fit a pipe.
-        return Console(file=self.out, width=None if self.out.isatty() else 100_000)
+        return Console(file=self.out)
 
     def write(self, data: bytes) -> None:
         if self.out.isatty():
@@ -105,50 +126,66 @@ class Terminal:
         if self.as_json:
             self.json(for_scripts)
         else:
-            print(harmless(for_people), file=self.out, flush=True)
+            self._print(harmless(for_people))
 
     def remark(self, text: str) -> None:
         """Beside the answer, so that it stays out of pipes."""
         print(harmless(text), file=self._err, flush=True)
 
     def line(self, *parts: str | Styled) -> None:
-        from rich.text import Text
+        self._print("".join(self._paint(*_styled(part)) for part in parts))
 
-        styled = (Styled(part) if isinstance(part, str) else part for part in parts)
-        text = Text.assemble(*((harmless(part.text), part.style) for part in styled))
-        self._console.print(text, soft_wrap=True)
+    def items(
+        self, items: Sequence[object], if_none: str, headings: Sequence[str], rows: Rows, **how: Any
+    ) -> None:
+        """A whole list: its `items` for scripts, and a table of its `rows` for people."""
+        if self.as_json:
+            self.json({"items": items, "next": None})
+        elif items:
+            self.table(headings, rows, **how)
+        else:
+            self.remark(if_none)
 
     def table(
         self,
         headings: Sequence[str],
-        rows: Iterable[Sequence[str | Styled]],
+        rows: Rows,
         *,
         numbers: Sequence[str] = (),
         elastic: Sequence[str] = (),
     ) -> None:
         """Columns under `numbers` align right. Only `elastic` ones are cut to fit the screen."""
-        from rich.text import Text
+        from rich.cells import cell_len, set_cell_size
 
-        def cell(value: str | Styled) -> Text:
-            text, style = Styled(value) if isinstance(value, str) else value
-            return Text(harmless(" ".join(text.split())), style)
+        def fitted(heading: str, cell: Styled, width: int) -> str:
+            text, room = cell.text, width - cell_len(cell.text)
+            if room < 0:
+                text = set_cell_size(text, width - 1) + "…"
+            text = self._paint(text, cell.style)
+            return " " * room + text if heading in numbers else text + " " * room
 
-        lines = [[Text(each, "bold") for each in headings], *(list(map(cell, row)) for row in rows)]
-        widths = [max(each.cell_len for each in column) for column in zip(*lines, strict=True)]
+        lines = [[Styled(each, "bold") for each in headings]]
+        lines += ([_styled(cell, one_line=True) for cell in row] for row in rows)
+        widths = [
+            max(cell_len(each.text) for each in column) for column in zip(*lines, strict=True)
+        ]
         stretchy = [n for n, heading in enumerate(headings) if heading in elastic]
-        for _ in range(
-            sum(widths) + 2 * (len(widths) - 1) - self._console.width if stretchy else 0
-        ):
-            widest = max(stretchy, key=widths.__getitem__)
-            widths[widest] = max(widths[widest] - 1, 12)
-        for line in lines:
-            for heading, text, width in zip(headings, line, widths, strict=True):
-                text.truncate(width, overflow="ellipsis")
-                text.align("right" if heading in numbers else "left", width)
-        joined = [Text("  ").join(line) for line in lines]
-        for each in joined:
-            each.rstrip()
-        self._console.print(Text("\n").join(joined), soft_wrap=True)
+        # Nothing is cut to fit a pipe.
+        if stretchy and self._screen:
+            for _ in range(sum(widths) + 2 * (len(widths) - 1) - self._screen.width):
+                widest = max(stretchy, key=widths.__getitem__)
+                widths[widest] = max(widths[widest] - 1, 12)
+        joined = ("  ".join(map(fitted, headings, line, widths)).rstrip() for line in lines)
+        self._print("\n".join(joined))
+
+    def _paint(self, text: str, style: str) -> str:
+        screen = self._screen
+        if style and screen and screen.color_system and not screen.no_color:
+            return screen.get_style(style).render(text)
+        return text
+
+    def _print(self, text: str) -> None:
+        print(text, file=self.out, flush=True)
 
     @contextlib.contextmanager
     def progress(self, what: str, total: int | None) -> Iterator[Callable[[int], None]]:

@@ -154,7 +154,7 @@ def test_an_enqueue_that_too_few_replicas_confirm_says_so(own_server, configure,
 
 def documented_acl_rules():
     return re.search(
-        r"ACL SETUSER jobsite on >PASSWORD (.*)", (ROOT / "docs/stores.md").read_text()
+        r"ACL SETUSER jobsite on >PASSWORD (.*)", (ROOT / "docs/deploying.md").read_text()
     )[1].split()
 
 

@@ -3,17 +3,14 @@
 import subprocess
 import sys
 
+from tests.support.manual import file_of, samples
 from tests.support.programs import ROOT, environment
 
 URLS = """
 from django.urls import include
 urlpatterns += [path("ops/work/", include("queues.urls"))]
 """
-ASGI = """
-from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
-from queues.asgi import with_console
-application = with_console(ASGIStaticFilesHandler(application))
-"""
+(ASGI,) = (each for each in samples("docs/django.md") if file_of(each) == "shop/asgi.py")
 
 
 class Project:

@@ -95,7 +95,7 @@ class Producer:
     async def _serve(self) -> None:
         for line in sys.stdin:
             request, *arguments = json.loads(line)
-            print(json.dumps(await _settled(getattr(self, request)(*arguments))), flush=True)
+            print(json.dumps(await settled(getattr(self, request)(*arguments))), flush=True)
 
     def forget(self) -> None:
         self.handles = []
@@ -124,7 +124,7 @@ class Producer:
         orders, enqueue_many = mix.orders(count), self.enqueue_many or self._in_turn
         start = time.perf_counter()
         for first in range(0, count, size):
-            self.handles += await _settled(enqueue_many(mix.task, orders[first : first + size]))
+            self.handles += await settled(enqueue_many(mix.task, orders[first : first + size]))
         return time.perf_counter() - start
 
     def _in_turn(self, task: str, orders: list[Order]) -> list[Any]:
@@ -137,9 +137,9 @@ class Producer:
             text = f"{due:0100.6f}"
             if delay:
                 assert self.enqueue_at
-                self.handles.append(await _settled(self.enqueue_at(text, due)))
+                self.handles.append(await settled(self.enqueue_at(text, due)))
             else:
-                self.handles.append(await _settled(self.enqueue(PROBE, text)))
+                self.handles.append(await settled(self.enqueue(PROBE, text)))
 
     async def round_trips(self, pauses: list[float]) -> list[float]:
         """For each job, the seconds from the enqueue call until `wait` has its result."""
@@ -148,14 +148,14 @@ class Producer:
         for pause in pauses:
             time.sleep(pause)  # noqa: ASYNC251
             start = time.perf_counter()
-            self.handles.append(await _settled(self.enqueue(NOOP, ARGUMENT)))
-            result = await _settled(self.wait(self.handles[-1]))
+            self.handles.append(await settled(self.enqueue(NOOP, ARGUMENT)))
+            result = await settled(self.wait(self.handles[-1]))
             seconds.append(time.perf_counter() - start)
             assert result == len(ARGUMENT), result
         return seconds
 
     async def results(self, step: int) -> list[Any]:
-        return [await _settled(self.result(handle)) for handle in self.handles[::step]]
+        return [await settled(self.result(handle)) for handle in self.handles[::step]]
 
     async def read_back(self, step: int) -> float:
         """The seconds that reading one result takes."""
@@ -164,10 +164,10 @@ class Producer:
         return (time.perf_counter() - start) / len(results)
 
     async def last_log(self) -> Any:
-        return self.log_of and await _settled(self.log_of(self.handles[-1]))
+        return self.log_of and await settled(self.log_of(self.handles[-1]))
 
 
-async def _settled(value: Any) -> Any:
+async def settled(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value
 
 

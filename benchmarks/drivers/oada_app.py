@@ -1,60 +1,34 @@
-"""An OADA service with a handler that does nothing. Given a count, it times that many jobs."""
+"""OADA services for a worker to import. `benchmark0` is the first, and all have every type."""
 
 import asyncio
+import json
 import os
-import sys
-import time
 
-import uvloop
+from queues.oada import Context, Job, JobError, Service
 
-from benchmarks.drivers.common import ARGUMENT
-from queues.core import ksuid
-from queues.oada import Client, Context, Job, Service, connect
-from queues.oada.tree import Layout, entries_of
-
-_SERVER = {name: os.environ.get(f"BENCHMARK_OADA_{name.upper()}") for name in ("domain", "token")}
-_LINKS_AT_ONCE = 100
-
-service = Service("benchmark", domain=_SERVER["domain"], token=_SERVER["token"])
-_LAYOUT = Layout(service.name)
+_SERVER = json.loads(os.environ.get("BENCHMARK_OADA_SERVER", "{}"))
 
 
-@service.on("measure")
 async def measure(job: Job, context: Context) -> dict[str, int]:
     return {"length": len(job.config["text"])}
 
 
-async def _seconds_for(oada: Client, count: int) -> float:
-    """From the first link until `pending` is empty. The resources are made before."""
-    keys = [ksuid.new() for _ in range(count)]
-    job = {"service": service.name, "type": "measure", "config": {"text": ARGUMENT}}
-    batches = [keys[n : n + _LINKS_AT_ONCE] for n in range(0, count, _LINKS_AT_ONCE)]
-    for batch in batches:
-        await oada.require_many([("put", f"/resources/{key}", job) for key in batch])
-    start = time.perf_counter()
-    for batch in batches:
-        await oada.put(_LAYOUT.pending, {key: {"_id": f"resources/{key}"} for key in batch})
-    last = f"{_LAYOUT.pending}/{keys[-1]}"
-    while await oada.exists(last) or entries_of(await oada.get(_LAYOUT.pending)):  # noqa: ASYNC110
-        await asyncio.sleep(0.01)
-    seconds = time.perf_counter() - start
-    days = f"{_LAYOUT.outcomes('success')}/day-index"
-    filed = {key for day in await oada.get(days) for key in await oada.get(f"{days}/{day}")}
-    read = await oada.require_many([("get", f"/resources/{key}") for key in keys[::50]])
-    results = {(each.data["result"]["length"], len(each.data["updates"])) for each in read}
-    if not filed.issuperset(keys) or results != {(len(ARGUMENT), 2)}:
-        sys.exit(f"{len(filed & set(keys))} of {count} jobs were filed, with {results}.")
-    return seconds
+async def log(job: Job, context: Context) -> dict[str, int]:
+    for step in range(10):
+        context.log.info("working", {"step": step})
+    return await measure(job, context)
 
 
-async def _rate(count: int) -> float:
-    async with connect(**_SERVER) as oada:
-        await _seconds_for(oada, max(count // 10, 1))
-        return count / await _seconds_for(oada, count)
+async def fail(job: Job, context: Context) -> None:
+    raise JobError("It was meant to fail.", "meant")
 
 
-if __name__ == "__main__":
-    if sys.argv[1:]:
-        print(uvloop.run(_rate(int(sys.argv[1]))))
-    else:
-        service.run()
+async def sleep(job: Job, context: Context) -> dict[str, int]:
+    await asyncio.sleep(0.01)
+    return await measure(job, context)
+
+
+for number in range(int(os.environ.get("BENCHMARK_OADA_SERVICES", 1))):
+    service = Service(f"benchmark{number}", **_SERVER)
+    for handler in (measure, log, fail, sleep):
+        service.on(handler.__name__)(handler)

@@ -34,6 +34,7 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "rest-run": rest.run_in_batches,
     "yerbie": yerbie.whole_cycle,
     "oada-jobs": oada_jobs.link_to_filed,
+    "oada-requests": oada_jobs.single_requests,
     "workloads": workloads.run_each,
     "workloads-enqueue": workloads.enqueue_each,
     "idle": idle.idle_cost,

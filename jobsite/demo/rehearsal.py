@@ -13,7 +13,7 @@ from jobsite.demo import world
 from jobsite.demo.flows import Arguments, Flow
 from queues import Backoff, Context
 from queues.core import failures, names, strict_json
-from queues.core.records import AttemptEnd, Record, WholeJob
+from queues.core.records import AttemptEnd, Extra, Record, WholeJob
 from queues.core.times import SECOND
 from queues.core.updates import Level
 
@@ -59,9 +59,10 @@ class Rehearsal(world.World):
         """The job as it is by now: it may still be scheduled, to start or for a retry."""
         spec = flow.task.spec
         enqueued = due - round(flow.delay * SECOND)
+        prepared = flow.task.prepare(**arguments)
         record = Record("scheduled", spec.name, spec.priority, enqueued, enqueued, due)
-        payload = flow.task.prepare(**arguments).payload.encode()
-        job = WholeJob(spec.queue_name, names.new_keys(1)[0], record, payload)
+        record.extra = Extra(unique=prepared.unique)
+        job = WholeJob(spec.queue_name, names.new_keys(1)[0], record, prepared.payload.encode())
         self._log = []
         while record.state == "scheduled" and record.due_at < self.now:
             if not self._attempt(flow, job, arguments):

@@ -7,6 +7,7 @@ import msgspec
 from queues.actions.actors import Actor
 from queues.actions.audit import audited
 from queues.core import names
+from queues.core.errors import InvalidInput
 from queues.core.options import QueueLimits
 from queues.core.times import to_datetime
 from queues.scheduling import check_pause
@@ -37,6 +38,16 @@ def set_limits(actor: Actor, queue: str, limits: QueueLimits) -> None:
     actor.require("manage_queues", queue=names.check_queue_name(queue))
     with audited(actor, "set limits", queue, **msgspec.structs.asdict(limits)):
         get_store().run(changing.set_limits(queue, limits))
+
+
+def remove_queue(actor: Actor, queue: str) -> None:
+    """Forget an empty queue, with its pause, limits and figures. Its next job brings it back."""
+    actor.require("manage_queues", queue=names.check_queue_name(queue))
+    if queue.startswith(names.OADA):
+        raise InvalidInput(f"{queue} belongs to an OADA service, and lasts as long as that does.")
+    with audited(actor, "remove queue", queue):
+        if obstacle := get_store().run(changing.remove_queue(queue)):
+            raise InvalidInput(f"{queue} cannot be removed while it has {obstacle}.")
 
 
 def order_worker(actor: Actor, worker_id: str, order: registry.WorkerOrder) -> bool:

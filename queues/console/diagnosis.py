@@ -65,7 +65,7 @@ def _no_worker(actor: Actor, scene: Scene) -> Iterator[Finding]:
         queue
         for queue in _waiting_for(scene, _WORKER_GRACE if scene.live_workers else 0)
         # Yerbie's clients fetch their jobs themselves.
-        if not scene.serving(queue.name) and not queue.name.startswith(names.YERBIE)
+        if not scene.serving[queue.name] and not queue.name.startswith(names.YERBIE)
     ]
     if unserved:
         queues = [queue.name for queue in unserved]
@@ -97,7 +97,8 @@ def _paused(actor: Actor, scene: Scene) -> Iterator[Finding]:
 
 def _failures(actor: Actor, scene: Scene) -> Iterator[Finding]:
     rising, failed, ended = [], 0, 0
-    for queue, (_, good, bad) in scene.traffic.items():
+    for queue, traffic in scene.traffic.items():
+        good, bad = traffic.succeeded, traffic.failed
         recent, earlier = sum(bad[-_RECENT_MINUTES:]), sum(bad[:-_RECENT_MINUTES])
         attempts = recent + sum(good[-_RECENT_MINUTES:])
         usual = earlier / max(earlier + sum(good[:-_RECENT_MINUTES]), 1)
@@ -124,7 +125,7 @@ def _failures(actor: Actor, scene: Scene) -> Iterator[Finding]:
 
 
 def _long_wait(actor: Actor, scene: Scene) -> Iterator[Finding]:
-    behind = [queue for queue in _waiting_for(scene, _LONG_WAIT) if scene.serving(queue.name)]
+    behind = [queue for queue in _waiting_for(scene, _LONG_WAIT) if scene.serving[queue.name]]
     for queue in [each for each in behind if _is_at_its_limit(scene, each)]:
         behind.remove(queue)
         yield Finding(

@@ -1,4 +1,4 @@
-"""Reading what people type into forms: arguments and times."""
+"""Reading what people type into forms: arguments, priorities and times."""
 
 import json
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 from queues.console.pages import Visit
 from queues.core.errors import InvalidInput
+from queues.core.options import TaskSpec
 from queues.core.payload import Payload
 
 # Holds the positional arguments that have no name. No parameter can be called this.
@@ -20,6 +21,14 @@ def as_document(payload: Payload) -> dict[str, Any]:
         document[UNNAMED] = unnamed
     # A keyword may have the name of a positional-only parameter.
     return document | {f"**{k}" if k in document else k: v for k, v in payload.kwargs.items()}
+
+
+def as_json(arguments: dict[str, Any]) -> str:
+    return json.dumps(arguments, indent=2, ensure_ascii=False)
+
+
+def positional_names(spec: TaskSpec) -> list[str]:
+    return [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
 
 
 def read_arguments(text: str, positional: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
@@ -60,6 +69,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise InvalidInput(f"{name!r:.80} is given twice.")
         found[name] = value
     return found
+
+
+def read_priority(visit: Visit) -> int | None:
+    try:
+        return int(visit.text("priority")) if visit.text("priority") else None
+    except ValueError:
+        raise InvalidInput("The priority must be a whole number.") from None
 
 
 def read_when(visit: Visit) -> datetime | timedelta | None:

@@ -1,5 +1,6 @@
 """The rows of the job table. They are written here because a template takes ten times as long."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 
@@ -16,6 +17,8 @@ from queues.core.records import Record, State, StoredJob
 from queues.core.times import SECOND, describe_duration
 from queues.models import Action
 
+# What `unique=True` makes of a task and its arguments, which the row shows anyway.
+_DIGEST = re.compile(r"\S+ [0-9a-f]{32}")
 # What a row's own button does.
 _BUTTONS: dict[State, tuple[JobVerb, str]] = {
     "failure": ("retry", "Retry"),
@@ -28,11 +31,18 @@ _BUTTONS: dict[State, tuple[JobVerb, str]] = {
 
 
 def state_label(record: Record) -> str:
-    if record.state == "scheduled" and record.extra.waits:
-        return "blocked" if record.extra.blocked_by else "waiting"
-    if record.state == "scheduled" and record.extra.failures:
+    """Its state, or for a scheduled job, why it is."""
+    extra = record.extra
+    if record.state != "scheduled":
+        return "stopping" if record.state == "running" and extra.cancelling else record.state
+    if extra.waits:
+        return "blocked" if extra.blocked_by else "waiting"
+    if extra.deferrals:
+        return "deferred"
+    if extra.failures:
         return "retrying"
-    return "stopping" if record.state == "running" and record.extra.cancelling else record.state
+    # A snooze is not recorded as such: it is a run that no attempt's end accounts for.
+    return "snoozed" if record.run_time and not extra.ended else record.state
 
 
 def unique_key(actor: Actor, masker: Masker, job: StoredJob) -> str:
@@ -43,11 +53,16 @@ def unique_key(actor: Actor, masker: Masker, job: StoredJob) -> str:
     return key and "hidden"
 
 
-def _origin(actor: Actor, masker: Masker, job: StoredJob) -> str:
+def _note(actor: Actor, masker: Masker, job: StoredJob) -> str:
+    """For a job without an error."""
     extra = job.record.extra
+    if job.record.state == "scheduled" and extra.deferrals:
+        return "A worker did not know its task"
     if extra.schedule:
         return f"From the schedule {extra.schedule}"
-    return f"Unique key: {unique_key(actor, masker, job)}" if extra.unique else ""
+    if extra.unique and not _DIGEST.fullmatch(extra.unique):
+        return f"Unique key: {unique_key(actor, masker, job)}"
+    return ""
 
 
 def job_rows(jobs: Sequence[StoredJob], actor: Actor, masker: Masker) -> SafeString:
@@ -80,8 +95,8 @@ def job_rows(jobs: Sequence[StoredJob], actor: Actor, masker: Masker) -> SafeStr
             when, note = 0, "<span>Waits for other jobs</span>"
             if blocker := escape(record.extra.blocked_by):
                 note = f'<span>By <a class="inline" href="{base}{blocker}/">{blocker}</a></span>'
-        elif not note and (origin := _origin(actor, masker, job)):
-            note = f"<span>{escape(origin)}</span>"
+        elif not note and (words := _note(actor, masker, job)):
+            note = f"<span>{escape(words)}</span>"
         return (
             f'<tr data-id="{job_id}" data-changed="{record.changed_at}">'
             f'<td class="pick"><input type="checkbox" aria-label="Select {job_id}"></td>'

@@ -1,15 +1,17 @@
 """What several regions want to know, read from the store once for all of them."""
 
+import operator
 import time
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
+from queues.console import formats
 from queues.core.query import JobQuery
 from queues.core.records import State, StoredJob
 from queues.core.reporting.ledger import Ledger
 from queues.core.services import Connection, LeftOut
-from queues.core.times import HOUR, MINUTE
 from queues.core.workers import WorkerInfo
 from queues.store import (
     Store,
@@ -33,16 +35,19 @@ WAITING_LOOKED_AT = 100
 _slow_readings: dict[str, tuple[Store, float, Any]] = {}
 
 
-class Traffic(NamedTuple):
+class Traffic:
     """The attempts that ended in each minute of the last hour."""
 
-    minutes: range
-    succeeded: list[int]
-    failed: list[int]  # those that will be retried too
+    def __init__(self, endings: history.Endings) -> None:
+        self.minutes, self.succeeded = endings.starts, endings.success
+        self.failed = list(map(operator.add, endings.failure, endings.retried))
 
+    @cached_property
+    def sparkline(self) -> str:
+        def by_twos(counts: list[int]) -> list[int]:
+            return list(map(operator.add, counts[::2], counts[1::2]))
 
-def failed_attempts(figures: Mapping[str, int]) -> int:
-    return figures.get("failure", 0) + figures.get("retry", 0) + figures.get("lost", 0)
+        return formats.sparkline(by_twos(self.succeeded), by_twos(self.failed))
 
 
 class Scene:
@@ -67,6 +72,10 @@ class Scene:
     def total(self, state: State) -> int:
         return sum(queue.counts[state] for queue in self.queues)
 
+    def queues_with(self, state: State) -> tuple[str, ...]:
+        """For `only_queues`, which spares a query a call to each of the others."""
+        return tuple(queue.name for queue in self.queues if queue.counts[state])
+
     @cached_property
     def workers(self) -> list[WorkerInfo]:
         return self.read(registry.workers())
@@ -75,9 +84,11 @@ class Scene:
     def live_workers(self) -> list[WorkerInfo]:
         return [worker for worker in self.workers if worker.is_alive(self.now)]
 
-    def serving(self, queue: str) -> int:
-        """How many workers take jobs from the queue."""
-        return sum(w.status == "running" and queue in w.queues for w in self.live_workers)
+    @cached_property
+    def serving(self) -> Counter[str]:
+        """How many workers take jobs from each queue."""
+        taking = (worker for worker in self.live_workers if worker.status == "running")
+        return Counter(queue for worker in taking for queue in worker.queues)
 
     @property
     def health(self) -> health.Health:
@@ -93,17 +104,18 @@ class Scene:
 
     @property
     def traffic(self) -> dict[str, Traffic]:
-        return self._slowly("traffic", _read_traffic)
+        return self._slowly("traffic", lambda: _read_traffic([each.name for each in self.queues]))
 
     @property
     def commonest_failure(self) -> summaries.FailureGroup | None:
-        groups, _ = self._slowly("cause", lambda: summaries.failure_groups(JobQuery(), [0, 1], 1))
+        failing = JobQuery(only_queues=self.queues_with("failure"))
+        groups, _ = self._slowly("cause", lambda: summaries.failure_groups(failing, [0, 1], 1))
         return groups[0] if groups else None
 
     @property
     def blocked(self) -> list[StoredJob]:
         """Of each queue's longest waiting jobs, those that a dependency blocks."""
-        queues = [queue.name for queue in self.queues if queue.counts["scheduled"]]
+        queues = self.queues_with("scheduled")
         found = self._slowly("blocked", lambda: together(map(_blocked_in, queues)))
         return [job for jobs in found for job in jobs]
 
@@ -125,15 +137,6 @@ def _blocked_in(queue: str) -> Operation[list[StoredJob]]:
     return [job for job in jobs if job.record.extra.blocked_by]
 
 
-def _read_traffic() -> Operation[dict[str, Traffic]]:
-    queues = yield from registry.queue_names()
-    return dict(zip(queues, (yield from together(map(_traffic_of, queues))), strict=True))
-
-
-def _traffic_of(queue: str) -> Operation[Traffic]:
-    start, parts = yield from history.recent_sums(queue, 60)
-    traffic = Traffic(range(start, start + HOUR, MINUTE), [0] * 60, [0] * 60)
-    for minute, sums in parts:
-        traffic.succeeded[minute] += sums.get("success", 0)
-        traffic.failed[minute] += failed_attempts(sums)
-    return traffic
+def _read_traffic(queues: list[str]) -> Operation[dict[str, Traffic]]:
+    found = yield from together(history.recent_endings(each, "minute", 60) for each in queues)
+    return dict(zip(queues, map(Traffic, found), strict=True))

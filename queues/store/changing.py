@@ -27,6 +27,7 @@ _SCRIPTS: dict[Verb, Script] = {
 }
 _PAUSE = Script("pause", ALWAYS)
 _SET_LIMITS = Script("set_limits", ALWAYS)
+_REMOVE_QUEUE = Script("remove_queue", ALWAYS)
 
 FOREVER = layout.FOREVER
 PROGRAM = "a program"  # the actor of what is done from Python
@@ -114,3 +115,9 @@ def set_limits(queue: str, limits: QueueLimits) -> Operation[None]:
         "period": round(limits.per * SECOND),
     }
     yield from ask(ScriptCall(_SET_LIMITS, queue, request))
+
+
+def remove_queue(queue: str) -> Operation[str]:
+    """Returns what the queue still has, in words, if that keeps it from being removed."""
+    obstacle = yield from ask(ScriptCall(_REMOVE_QUEUE, queue, {}))
+    return obstacle.decode() if obstacle else ""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -15,7 +15,27 @@ from queues.store.scripts import ALWAYS, READS, Script
 _READ_FIGURES = Script("read_figures", READS)
 _ADD_FIGURES = Script("add_figures", ALWAYS, "figures")
 
-_decode_period = msgspec.msgpack.Decoder(tuple[int, dict[str, dict[str, int]]]).decode
+_ByTask = dict[str, dict[str, int]]
+
+
+class Endings(NamedTuple):
+    """How many attempts ended in each period, the current one last."""
+
+    starts: range
+    success: list[int]
+    failure: list[int]
+    retried: list[int]  # they failed or were lost, and their job got another
+
+
+class _Ended(msgspec.Struct, gc=False):
+    success: int = 0
+    failure: int = 0
+    retry: int = 0
+    lost: int = 0
+
+
+_decode_period = msgspec.msgpack.Decoder(tuple[int, _ByTask]).decode
+_decode_ended = msgspec.msgpack.Decoder(tuple[int, dict[str, _Ended]]).decode
 
 
 def queue_history(queue: str, step: Step, count: int) -> Operation[dict[int, Figures]]:
@@ -32,16 +52,19 @@ def queue_history(queue: str, step: Step, count: int) -> Operation[dict[int, Fig
     return {period * series.minutes * MINUTE: figures for period, figures in periods.items()}
 
 
-def recent_sums(
-    queue: str, minutes: int
-) -> Operation[tuple[int, list[tuple[int, dict[str, int]]]]]:
-    """A lighter `queue_history`: the first minute's start, and sums by minutes after that.
-
-    A minute in which nothing ended is left out, and one may come in several parts.
-    """
-    current, parts = yield from _read(queue, layout.QUEUE_SERIES["minute"], minutes)
-    first = current - minutes + 1
-    return first * MINUTE, [(minute - first, sums) for minute, _, sums in parts]
+def recent_endings(queue: str, step: Step, count: int) -> Operation[Endings]:
+    """A `queue_history` that is light enough to read for every queue."""
+    series = layout.QUEUE_SERIES[step]
+    current, stored, (period, by_task) = yield from _fetch(queue, series, count)
+    first, length = current - count + 1, series.minutes * MINUTE
+    parts = [(score - series.base, sums[""]) for score, sums in map(_decode_ended, stored)]
+    parts += ((period, msgspec.convert(sums, _Ended)) for sums in by_task.values())
+    success, failure, retried = [0] * count, [0] * count, [0] * count
+    for period, ended in parts:
+        success[period - first] += ended.success
+        failure[period - first] += ended.failure
+        retried[period - first] += ended.retry + ended.lost
+    return Endings(range(first * length, (current + 1) * length, length), success, failure, retried)
 
 
 def task_figures(
@@ -73,23 +96,30 @@ def _read(
     queue: str, series: layout.Series, count: int
 ) -> Operation[tuple[int, Iterator[tuple[int, str, dict[str, int]]]]]:
     """The current period, and (period, task, sums) of the series and the unfolded minute."""
-    request = {"base": series.base, "minutes": series.minutes, "count": count}
-    now, stored, fields = yield from ask(ScriptCall(_READ_FIGURES, queue, request))
-    current = now // MINUTE // series.minutes
+    current, stored, (period, unfolded) = yield from _fetch(queue, series, count)
 
     def parts() -> Iterator[tuple[int, str, dict[str, int]]]:
         for score, by_task in map(_decode_period, stored):
             yield from ((score - series.base, task, sums) for task, sums in by_task.items())
-        minute, by_task = _decode_tally(fields)
-        if current - count < minute // series.minutes <= current:
-            yield from ((minute // series.minutes, task, sums) for task, sums in by_task.items())
+        yield from ((period, task, sums) for task, sums in unfolded.items())
 
     return current, parts()
 
 
-def _decode_tally(fields: list[Any]) -> tuple[int, dict[str, dict[str, int]]]:
+def _fetch(
+    queue: str, series: layout.Series, count: int
+) -> Operation[tuple[int, list[bytes], tuple[int, _ByTask]]]:
+    """The current period, the stored ones, and the unfolded minute with its period."""
+    request = {"base": series.base, "minutes": series.minutes, "count": count}
+    now, stored, fields = yield from ask(ScriptCall(_READ_FIGURES, queue, request))
+    minute, by_task = _decode_tally(fields)
+    current, period = now // MINUTE // series.minutes, minute // series.minutes
+    return current, stored, (period, by_task if current - count < period <= current else {})
+
+
+def _decode_tally(fields: list[Any]) -> tuple[int, _ByTask]:
     minute = 0
-    by_task: dict[str, dict[str, int]] = defaultdict(dict)
+    by_task: _ByTask = defaultdict(dict)
     for field, value in zip(fields[::2], fields[1::2], strict=True):
         name, _, task = field.decode().partition(" ")
         if task:

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
+import msgspec
+
 from queues.core import names, strict_json
 from queues.core.failures import Error
 from queues.core.options import NO_LIMITS, QueueLimits
@@ -11,7 +13,6 @@ from queues.core.records import State
 from queues.core.times import SECOND
 from queues.store import layout
 from queues.store.calls import Operation, ScriptCall, ask, together
-from queues.store.changing import FOREVER
 from queues.store.reading import read_job
 from queues.store.registry import queue_names
 from queues.store.scripts import READS, Script
@@ -37,6 +38,7 @@ class QueueSummary(NamedTuple):
     expired: dict[State, int]  # how many jobs retention has removed
     limits: QueueLimits = NO_LIMITS
     feed_since: int | None = None  # the oldest event that a subscriber has yet to see
+    exists: bool = True  # False if it was never used, or was removed and has had no job since
 
 
 class FailureGroup(NamedTuple):
@@ -51,33 +53,65 @@ class FailureGroup(NamedTuple):
     sample: Error | None
 
 
+class _Reading(msgspec.Struct, gc=False):
+    now: int
+    counts: dict[State, int]
+    is_registered: bool = False
+    oldest: int | None = None  # when the queued job that has waited longest became due
+    next_due: int | None = None
+    feed_since: int | None = None
+    # The rest are fields of the queue's `control`.
+    pause: str = ""
+    paused_at: int = 0
+    paused_until: int = 0
+    concurrency: int | None = None
+    rate: int | None = None
+    period: int = SECOND
+    expired_success: int = 0
+    expired_cancelled: int = 0
+    expired_deleted: int = 0
+
+
+_decode_reading = msgspec.msgpack.Decoder(_Reading).decode
+_NONE_EXPIRED = dict.fromkeys(layout.STATE_CODES, 0)
+
+
 def summarize_queue(queue: str) -> Operation[QueueSummary]:
-    states = list(layout.STATE_CODES)
-    reply = yield from ask(ScriptCall(_SUMMARY, queue, {"states": states}))
-    now, counts, waiting_since, next_due, fields, unseen = reply
-    control = dict(zip(fields[::2], fields[1::2], strict=True))
-    pause = None
-    if (until := int(control.get(b"paused_until", 0))) > now:
-        actor, reason = strict_json.decode(control[b"pause"])
-        pause = Pause(actor, reason, int(control[b"paused_at"]), until if until < FOREVER else None)
-    if next_due and next_due <= now:
+    read = _decode_reading((yield from ask(ScriptCall(_SUMMARY, queue, None))))
+    pause, limits, waiting_since = None, NO_LIMITS, read.oldest
+    if (until := read.paused_until) > read.now:
+        actor, reason = strict_json.decode(read.pause)
+        pause = Pause(actor, reason, read.paused_at, until if until < layout.FOREVER else None)
+    if read.concurrency or read.rate:
+        limits = QueueLimits(read.concurrency, read.rate, read.period / SECOND)
+    if read.next_due and read.next_due <= read.now:
         # With no worker to move them, due jobs wait among the scheduled ones.
-        waiting_since = min(waiting_since or next_due, next_due)
-    expired = {state: int(control.get(f"expired_{state}".encode(), 0)) for state in states}
-    by_state = dict(zip(states, counts, strict=True))
-    concurrency, rate, period = (
-        int(control[name]) if name in control else None
-        for name in (b"concurrency", b"rate", b"period")
-    )
-    limits = QueueLimits(concurrency, rate, (period or SECOND) / SECOND)
-    feed_since = int(unseen) if unseen else None
+        waiting_since = min(waiting_since or read.next_due, read.next_due)
+    expired = _NONE_EXPIRED.copy()
+    expired["success"], expired["cancelled"] = read.expired_success, read.expired_cancelled
+    expired["deleted"] = read.expired_deleted
     return QueueSummary(
-        queue, now, by_state, waiting_since, next_due, pause, expired, limits, feed_since
+        queue,
+        read.now,
+        read.counts,
+        waiting_since,
+        read.next_due,
+        pause,
+        expired,
+        limits,
+        read.feed_since,
+        read.is_registered or any(read.counts.values()),
     )
 
 
 def summarize_queues() -> Operation[list[QueueSummary]]:
-    return (yield from together(map(summarize_queue, (yield from queue_names()))))
+    found = yield from together(map(summarize_queue, (yield from queue_names())))
+    return [queue for queue in found if queue.exists]
+
+
+def queue_exists(name: str) -> Operation[bool]:
+    """`name` may be any text."""
+    return name in (yield from queue_names()) and (yield from summarize_queue(name)).exists
 
 
 def count_by_task(queue: str, state: State) -> Operation[dict[str, int]]:

@@ -199,3 +199,12 @@ def test_an_administrator_manages_tokens(client_with):
     assert made["token"] not in admin.get("/tokens").text
     admin.ask("DELETE", f"/tokens/{made['id']}")
     admin.ask("GET", "/jobs", expect=401, headers=bearer)
+
+
+def test_an_empty_queue_can_be_removed(api):
+    job_id = api.enqueue(1)
+    assert "has jobs" in api.ask("DELETE", "/queues/images", expect=422)["detail"]
+    api.ask("POST", f"/jobs/{job_id}/purge")
+    api.ask("DELETE", "/queues/images")
+    api.ask("GET", "/queues/images", expect=404)
+    assert api.read("/queues")["items"] == []

@@ -1,6 +1,8 @@
 """Access, secrets and bad input."""
 
 import json
+import re
+from datetime import timedelta
 
 import pytest
 from django.urls import reverse
@@ -8,7 +10,9 @@ from django.urls import reverse
 from queues import get_job, urls
 from queues.actions.actors import Actor
 from queues.actions.job_documents import Presenter
+from queues.core import outcomes
 from queues.core.failures import make_error
+from queues.core.options import Policy
 from queues.store import layout, reading
 from tests.support.holding import Holder, change, counts
 from tests.support.incident import TOKEN, charge, fail_charges, signed_in
@@ -189,3 +193,35 @@ def test_the_diagnosis_gives_the_command_for_a_missing_worker(store, operator):
     assert "1 job is waiting in payments with no worker" in text
     assert "jobsite worker payments" in text
     assert "The store can lose jobs" in text
+
+
+def test_a_scheduled_job_says_why_it_is(store, operator):
+    snoozed, deferred, retrying, rescheduled = (charge.enqueue(n) for n in range(4))
+    holder, hour = Holder(store, queue="payments"), 3600 * 10**6
+    holder.claim()
+    verdicts = [
+        outcomes.Outcome(job.key, holder.records[job.key].started_at, verdict, 1000, delay=hour)
+        for job, verdict in ((snoozed, "snooze"), (deferred, "defer"))
+    ]
+    holder.exchange(outcomes=verdicts)
+    holder.fail(retrying.key, policy=Policy.checked(1, 3600, None))
+    holder.fail(rescheduled.key)
+    change(store, "retry", rescheduled, delay=hour)
+    later = charge.using(run_after=timedelta(hours=1)).enqueue(5)
+
+    rows = operator.get("/scheduled/").text
+    assert dict(re.findall(r'<tr data-id="([^"]+)".*?"state scheduled">(\w+)', rows)) == {
+        snoozed.id: "snoozed",
+        deferred.id: "deferred",
+        retrying.id: "retrying",
+        rescheduled.id: "scheduled",
+        later.id: "scheduled",
+    }
+    assert "asked to run again later" in operator.get(f"/jobs/{snoozed.id}/").text
+    assert "does not know the task" in operator.get(f"/jobs/{deferred.id}/").text
+
+
+def test_the_table_shows_a_unique_key_only_if_somebody_chose_it(store, operator):
+    charge.using(unique=True).enqueue(1)
+    charge.using(unique="order-7").enqueue(2)
+    assert re.findall("Unique key: ([^<]+)", operator.get("/jobs/").text) == ["order-7"]

@@ -37,6 +37,9 @@ def test_the_demo_runs_a_shop_and_leaves_the_users_data_alone(
     assert all("tasks.py" in group.sample.traceback for group in groups)
     assert find_all(store, parse_search("state:failure customer_id:4711"))
     assert find_all(store, parse_search("state:scheduled"))
+    counted = find_all(store, parse_search("task:update_stock"))
+    assert counted
+    assert all(job.record.extra.unique for job in counted)
 
     def figures_agree_with_jobs():
         for queue in store.run(summaries.summarize_queues()):

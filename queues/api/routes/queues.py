@@ -22,7 +22,7 @@ from queues.core.options import QueueLimits
 from queues.core.query import JobQuery
 from queues.core.times import to_datetime
 from queues.scheduling import LONGEST_REASON
-from queues.store import get_store, health, history, layout, listing, registry, summaries
+from queues.store import get_store, health, history, layout, listing, summaries
 
 routes = Routes("Queues")
 
@@ -115,6 +115,12 @@ def read_queue(actor: Actor, name: str) -> QueueDocument:
     return queue_document(get_store().run(summaries.summarize_queue(_known(actor, name))))
 
 
+@routes.delete("/queues/{name}", "manage_queues")
+def remove_queue(actor: Actor, name: str) -> None:
+    """Only one without jobs, deleted ones too, or schedules. Its next job brings it back."""
+    queues.remove_queue(actor, _known(actor, name))
+
+
 @routes.post("/queues/{name}/pause", "view", "manage_queues", example={"reason": "Migration"})
 def pause_queue(actor: Actor, name: str, body: NewPause) -> QueueDocument:
     """Running jobs finish, and new ones are still accepted."""
@@ -196,7 +202,7 @@ def read_store() -> StoreDocument:
 
 def _known(actor: Actor, name: str) -> str:
     actor.require(queue=name)
-    if name not in get_store().run(registry.queue_names()):
+    if not get_store().run(summaries.queue_exists(name)):
         raise Refusal(404, f"There is no queue {name!r:.120}.")
     return name
 

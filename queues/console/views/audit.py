@@ -37,6 +37,7 @@ PAST_TENSE = {
     "drain": "drained",
     "stop": "stopped",
     "set limits": "set the limits of",
+    "remove queue": "removed the queue",
     "download report": "downloaded the report",
     **{
         f"{verb} {kind}": f"{did} the {kind}"
@@ -46,6 +47,11 @@ PAST_TENSE = {
             *(("run", "ran"), ("test", "tested"), ("delete", "deleted")),
         )
     },
+    "add server": "added a server to",
+    "remove server": "removed a server from",
+    "watch server": "began to watch",
+    "unwatch server": "stopped watching",
+    "only watch": "left to its own workers",
     "create token": "created the token",
     "revoke token": "revoked the token",
 }

@@ -1,6 +1,5 @@
 """Forms that take arguments: a new job, and a job to edit and retry."""
 
-import json
 from typing import Any
 
 from django.http import HttpResponse
@@ -8,7 +7,15 @@ from django.http import HttpResponse
 from queues.actions import jobs as actions
 from queues.actions.tasks import all_tasks, find_task, prepare_job
 from queues.console import replies
-from queues.console.fields import UNNAMED, as_document, read_arguments, read_when
+from queues.console.fields import (
+    UNNAMED,
+    as_document,
+    as_json,
+    positional_names,
+    read_arguments,
+    read_priority,
+    read_when,
+)
 from queues.console.pages import Visit, page
 from queues.console.scene import Scene
 from queues.console.templating import link
@@ -35,17 +42,6 @@ def task_choices(scene: Scene) -> list[dict[str, Any]]:
     return [{"spec": spec, "blank": _blank(spec)} for spec in scene.read(all_tasks())]
 
 
-def as_json(arguments: dict[str, Any]) -> str:
-    return json.dumps(arguments, indent=2, ensure_ascii=False)
-
-
-def read_priority(visit: Visit) -> int | None:
-    try:
-        return int(visit.text("priority")) if visit.text("priority") else None
-    except ValueError:
-        raise InvalidInput("The priority must be a whole number.") from None
-
-
 def _blank(spec: TaskSpec) -> str:
     required = (p for p in spec.parameters if p.default is None and not p.kind.startswith("VAR"))
     blanks = {each.name: _BLANKS.get(each.annotation.partition("[")[0]) for each in required}
@@ -55,8 +51,7 @@ def _blank(spec: TaskSpec) -> str:
 @page("enqueue", method="POST")
 def enqueue(visit: Visit) -> HttpResponse:
     spec = find_task(visit.text("task"))
-    positional = [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
-    args, kwargs = read_arguments(visit.data.get("arguments", ""), positional)
+    args, kwargs = read_arguments(visit.data.get("arguments", ""), positional_names(spec))
     options = {"queue_name": visit.text("queue") or None, "run_after": read_when(visit)}
     prepared = prepare_job(spec, args, kwargs, priority=read_priority(visit), **options)
     (job_id,) = actions.enqueue_jobs(visit.actor, [prepared])

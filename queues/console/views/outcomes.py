@@ -140,9 +140,9 @@ def daily_counts(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str
     state = "success" if parameters.get("state") == "success" else "failure"
     query = _query(actor, parameters)
     queues = [queue.name for queue in scene.queues if query.has_queue(queue.name)]
-    found = scene.read(together(history.queue_history(each, "day", _DAYS) for each in queues))
+    found = scene.read(together(history.recent_endings(each, "day", _DAYS) for each in queues))
     if not found:
         return {}
-    counts = [sum(each[day][state] for each in found if day in each) for day in found[0]]
-    chart = counts_chart("Per day (UTC)", list(found[0]), f"in {_DAYS} days", state, counts)
+    counts = list(map(sum, zip(*(getattr(each, state) for each in found), strict=True)))
+    chart = counts_chart("Per day (UTC)", found[0].starts, f"in {_DAYS} days", state, counts)
     return {"charts": [chart]}

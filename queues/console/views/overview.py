@@ -1,3 +1,5 @@
+"""The first page: what is wrong, and the last hour."""
+
 from typing import Any
 
 from django.http import HttpResponse

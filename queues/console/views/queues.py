@@ -11,10 +11,10 @@ from queues.actions.actors import Actor
 from queues.console import replies
 from queues.console.charts import counts_chart, timing_chart
 from queues.console.fields import read_when
-from queues.console.formats import NOTHING, duration, limits_in_words, moment, sparkline
+from queues.console.formats import NOTHING, duration, limits_in_words, moment
 from queues.console.pages import Visit, page
 from queues.console.regions import Parameters, region
-from queues.console.scene import Scene, failed_attempts
+from queues.console.scene import Scene
 from queues.console.templating import link
 from queues.core import names
 from queues.core.errors import InvalidInput
@@ -22,7 +22,7 @@ from queues.core.figures import Figures, Step
 from queues.core.options import QueueLimits
 from queues.core.records import State
 from queues.core.search import term
-from queues.store import history, registry, summaries
+from queues.store import history, summaries
 
 _COLUMNS: tuple[State, ...] = ("queued", "running", "scheduled", "failure", "success")
 _OVERVIEW_ROWS = 25
@@ -62,10 +62,7 @@ def _row(actor: Actor, scene: Scene, queue: summaries.QueueSummary) -> str:
         for state in _COLUMNS
         for n in [queue.counts[state]]
     )
-    trend = NOTHING
-    if traffic := scene.traffic.get(queue.name):
-        good, bad = ([a + b for a, b in zip(v[::2], v[1::2], strict=True)] for v in traffic[1:])
-        trend = sparkline(good, bad)
+    trend = traffic.sparkline if (traffic := scene.traffic.get(queue.name)) else NOTHING
     button = ""
     if actor.can("manage_queues"):
         request = f'hx-post="{url}resume/"' if queue.pause else f'hx-get="{url}pause/ask/"'
@@ -76,15 +73,15 @@ def _row(actor: Actor, scene: Scene, queue: summaries.QueueSummary) -> str:
     return (
         f'<tr id="queue-{name}"><th scope="row"><a href="{url}">{name}</a>{tags}</th>{counts}'
         f'<td class="number wide">{moment(queue.waiting_since, "span")}</td>'
-        f'<td class="number wide">{scene.serving(queue.name)}</td>'
+        f'<td class="number wide">{scene.serving[queue.name]}</td>'
         f'<td class="trend wide">{trend}</td><td class="do">{button}</td></tr>'
     )
 
 
 @page()
 def queue(visit: Visit, name: str) -> HttpResponse:
-    if name not in visit.scene.read(registry.queue_names()):
-        problem = f"No job has been enqueued in a queue named {name!r:.120}."
+    if not visit.scene.read(summaries.queue_exists(name)):
+        problem = f"There is no queue {name!r:.120}. A queue appears with its first job."
         return visit.show("problem", title="No such queue", status=404, problem=problem)
     span = visit.text("range") if visit.text("range") in _RANGES else "hour"
     return visit.show("queue", title=name, section="queues", name=name, span=span, spans=_RANGES)
@@ -97,8 +94,9 @@ def queue_state(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str,
     return {
         "queue": summary,
         "reason": scene.masker.text(summary.pause.reason) if summary.pause else "",
-        "workers": scene.serving(name),
+        "workers": scene.serving[name],
         "limits": limits_in_words(summary.limits),
+        "looks_empty": not any(summary.counts[state] for state in _COLUMNS),
         "counts": [
             (state, summary.counts[state], link("jobs", q=f"queue:{name} state:{state}"))
             for state in _COLUMNS
@@ -115,7 +113,7 @@ def queue_figures(actor: Actor, scene: Scene, parameters: Parameters) -> dict[st
     for figures in periods.values():
         total.update(figures)
     good = [figures["success"] for figures in periods.values()]
-    bad = [failed_attempts(figures) for figures in periods.values()]
+    bad = [_failed_attempts(figures) for figures in periods.values()]
     by_task = scene.read(history.task_figures(name, task_step, task_count))
     queued = scene.read(summaries.count_by_task(name, "queued"))
     return {
@@ -132,8 +130,12 @@ def queue_figures(actor: Actor, scene: Scene, parameters: Parameters) -> dict[st
     }
 
 
+def _failed_attempts(figures: Figures) -> int:
+    return figures["failure"] + figures["retry"] + figures["lost"]
+
+
 def _task_row(queue: str, task: str, figures: Figures, queued: int) -> dict[str, Any]:
-    failed = failed_attempts(figures)
+    failed = _failed_attempts(figures)
     return {
         "name": task,
         "url": link("jobs", q=f"queue:{queue} {term('task', task)}"),
@@ -178,3 +180,16 @@ def set_limits(visit: Visit, name: str) -> HttpResponse:
     limits = QueueLimits(visit.number("concurrency"), visit.number("rate"), per)
     actions.set_limits(visit.actor, name, limits)
     return replies.done(f"{name} now has {limits_in_words(limits) or 'no limits'}.")
+
+
+@page("manage_queues")
+def ask_remove(visit: Visit, name: str) -> HttpResponse:
+    counts = visit.scene.read(summaries.summarize_queue(names.check_queue_name(name))).counts
+    search = f"queue:{name} state:{','.join(state for state in sorted(counts) if counts[state])}"
+    return visit.dialog("remove_queue", name=name, count=sum(counts.values()), search=search)
+
+
+@page(method="POST")
+def remove(visit: Visit, name: str) -> HttpResponse:
+    actions.remove_queue(visit.actor, name)
+    return replies.go_to(link("queues"))

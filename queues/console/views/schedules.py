@@ -9,13 +9,19 @@ from queues.actions import schedules as actions
 from queues.actions.actors import Actor
 from queues.actions.tasks import find_task, prepare_job
 from queues.console import replies
-from queues.console.fields import as_document, read_arguments
+from queues.console.fields import (
+    as_document,
+    as_json,
+    positional_names,
+    read_arguments,
+    read_priority,
+)
 from queues.console.pages import Visit, page
 from queues.console.regions import Parameters, region
 from queues.console.rows import state_label
 from queues.console.scene import Scene
 from queues.console.templating import link, render
-from queues.console.views.editing import as_json, read_priority, task_choices
+from queues.console.views.editing import task_choices
 from queues.core.errors import InvalidInput
 from queues.core.masking import restore_masked
 from queues.core.payload import Payload, decode_payload
@@ -113,8 +119,7 @@ def save(visit: Visit) -> HttpResponse:
     except actions.ScheduleNotFound:
         former = Payload([], {})
     # By name, so that a mask finds its value however the arguments were passed before.
-    by_position = [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
-    positional = former.names if former.kwargs else by_position
+    positional = former.names if former.kwargs else positional_names(spec)
     typed = Payload(*read_arguments(visit.data.get("arguments", ""), positional))
     payload = restore_masked(typed, former, visit.scene.masker.knowing(former))
     options = {"queue_name": visit.text("queue") or None, "priority": read_priority(visit)}

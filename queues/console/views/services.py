@@ -94,7 +94,7 @@ def service_state(actor: Actor, scene: Scene, parameters: Parameters) -> dict[st
         "layout": Layout(name, any(each["is_old"] for each in servers)),
         "servers": servers,
         "counts": counts,
-        "workers": scene.serving(queue),
+        "workers": scene.serving[queue],
         "jobs": [(job, Sight(actor, scene.masker, job).arguments, place_of(job)) for job in jobs],
         "more": counts["pending"][0] - len(jobs),
     }

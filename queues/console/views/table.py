@@ -3,24 +3,22 @@
 from typing import Any
 
 import msgspec
-from django.http import HttpResponse, HttpResponseRedirect, JsonResponse
+from django.http import HttpResponse, HttpResponseRedirect
 
 from queues.actions.actors import Actor, Forbidden
 from queues.actions.bulk import APPLIES_TO
 from queues.actions.jobs import NEEDS
 from queues.console import replies
-from queues.console.formats import cut
 from queues.console.pages import Visit, page, zone_named
 from queues.console.regions import Parameters, region
 from queues.console.rows import job_rows, state_label
 from queues.console.scene import Scene
 from queues.console.templating import link, render
 from queues.core.errors import InvalidInput
-from queues.core.names import short_name
 from queues.core.query import JobQuery
 from queues.core.records import STATES
-from queues.core.search import KEYWORDS, TIME_KEYWORDS, SearchError, parse_search, split_terms
-from queues.store import listing, registry, summaries
+from queues.core.search import SearchError, parse_search, split_terms
+from queues.store import listing
 
 _PAGE_SIZE, _LARGEST_PAGE = 50, 500
 # How many jobs a scan looks at before it shows what it has.
@@ -203,26 +201,3 @@ def row_states(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, 
         record = job.record
         states[job.id] = record.changed_at, record.state, state_label(record), record.extra.progress
     return {"states": msgspec.json.encode(states).decode()}
-
-
-@page()
-def vocabulary(visit: Visit) -> HttpResponse:
-    """The words that the search box completes, each with its values."""
-    read, everything = visit.scene.read, JobQuery()
-    tasks, days = read(registry.tasks()), ["today", "yesterday"]
-    words = {
-        "state": [*STATES, "deleted"],
-        "queue": read(registry.queue_names()),
-        "task": sorted({short_name(task.name) for task in tasks}),
-        "kind": [kind for kind, _ in read(summaries.count_by_kind(everything)).most_common(200)],
-        "worker": [worker.id for worker in visit.scene.workers],
-        **dict.fromkeys(("day", "since", "until"), days),
-    }
-    if visit.actor.can("view_payloads"):
-        groups, _ = read(summaries.failure_groups(everything, [0, 1]))
-        words["error"] = sorted({cut(group.sample.type, 100) for group in groups if group.sample})
-        named = (p.name for t in tasks for p in t.parameters if not p.kind.startswith("VAR"))
-        for name in sorted(set(named)):
-            if not visit.scene.masker.is_secret(name):
-                words[f"arg.{name}" if name.lower() in (*KEYWORDS, *TIME_KEYWORDS) else name] = []
-    return JsonResponse(words)

@@ -1,3 +1,5 @@
+"""The table of workers, and telling one to drain or to stop."""
+
 from typing import Any
 
 from django.http import HttpResponse
@@ -28,7 +30,7 @@ def workers(visit: Visit) -> HttpResponse:
 
 @region("workers")
 def worker_table(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, Any]:
-    busy = tuple(queue.name for queue in scene.queues if queue.counts["running"])
+    busy, listed = scene.queues_with("running"), {queue.name for queue in scene.queues}
     queries = (
         JobQuery(states=("running",), only_queues=busy, workers=(w.id,)) for w in scene.workers
     )
@@ -43,6 +45,7 @@ def worker_table(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str
         return {
             "worker": worker,
             "key": worker.id.encode().hex(),
+            "queues": [name for name in worker.queues if name in listed],
             "status": worker.status if worker.is_alive(scene.now) else "silent",
             "threads": worker.processes * worker.threads,
             "coroutines": worker.processes * worker.concurrency,

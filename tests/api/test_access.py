@@ -37,7 +37,7 @@ OPEN_TO = {
     **dict.fromkeys(
         """retry_job reschedule_job cancel_job delete_job restore_job purge_job begin_action
         stop_action undo_action pause_queue resume_queue set_limits pause_or_resume_schedule
-        delete_schedule run_schedule_now drain_worker stop_worker""".split(),  # noqa: SIM905
+        delete_schedule run_schedule_now remove_queue drain_worker stop_worker""".split(),  # noqa: SIM905
         (OP,),
     ),
 }

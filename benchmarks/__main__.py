@@ -11,9 +11,10 @@ import sys
 import time
 from pathlib import Path
 
+from benchmarks import chart, publishing
 from benchmarks.harness import Harness, Options
 from benchmarks.processes import BenchmarkError
-from benchmarks.report import render
+from benchmarks.report import Table, render
 from benchmarks.rows import ON_REQUEST, ROWS
 
 
@@ -24,6 +25,11 @@ def main() -> None:
         parser.error(f"there is no row {min(unknown)!r}; there are {', '.join(ROWS)}")
     if not (arguments.scale > 0 and arguments.rounds > 0):
         parser.error("--scale and --rounds must be above 0")
+    rows = arguments.rows or [row for row in ROWS if row not in ON_REQUEST]
+    if arguments.publish and (arguments.systems or arguments.set or arguments.scale != 1):
+        parser.error("--publish is for whole rows, without --systems, --set or --scale")
+    if arguments.chart and not set(chart.PANELS) <= set(rows):
+        parser.error(f"--chart needs the rows {' and '.join(chart.PANELS)}")
     settings: dict[str, dict[str, int | str]] = {}
     for system, name, value in arguments.set:
         settings.setdefault(system, {})[name] = value
@@ -31,19 +37,16 @@ def main() -> None:
     # As an exception, so that the servers and workers are ended.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _run(
-            arguments.rows or [row for row in ROWS if row not in ON_REQUEST],
-            options,
-            arguments.json,
-        )
+        _run(rows, options, arguments)
     except BenchmarkError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def _run(rows: list[str], options: Options, json_path: Path | None) -> None:
-    start, tables = time.monotonic(), {}
+def _run(rows: list[str], options: Options, outputs: argparse.Namespace) -> None:
+    start = time.monotonic()
+    tables: dict[str, Table] = {}
     with Harness(options) as harness:
         machine = (
             f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
@@ -55,6 +58,8 @@ def _run(rows: list[str], options: Options, json_path: Path | None) -> None:
             print(f"Measuring {row}, at {time.monotonic() - start:.0f} s", file=sys.stderr)
             tables[row] = ROWS[row](harness)
             print(render(tables[row]), flush=True)
+            # After each row, so that one that fails does not cost those before it.
+            _write(tables, machine, options, outputs)
         if unknown := {*options.systems, *options.settings} - harness.offered:
             raise BenchmarkError(
                 f"These rows have no system {min(unknown)!r}, "
@@ -65,9 +70,22 @@ def _run(rows: list[str], options: Options, json_path: Path | None) -> None:
         f"Targets: {verdicts.count(True)} met, {verdicts.count(False)} not met, "
         f"{verdicts.count(None)} not measured. The run took {time.monotonic() - start:.0f} s."
     )
-    if json_path:
+    if outputs.publish and (homeless := set(rows) - publishing.places(publishing.PAGE.read_text())):
+        raise BenchmarkError(f"{publishing.PAGE} has no <!-- figures: {min(homeless)} -->.")
+
+
+def _write(
+    tables: dict[str, Table], machine: str, options: Options, outputs: argparse.Namespace
+) -> None:
+    if outputs.json:
         document = {"machine": machine, "options": options, "rows": tables}
-        json_path.write_text(json.dumps(document, indent=2, default=dataclasses.asdict) + "\n")
+        outputs.json.write_text(json.dumps(document, indent=2, default=dataclasses.asdict) + "\n")
+    if outputs.publish:
+        publishing.PAGE.write_text(publishing.rewrite(publishing.PAGE.read_text(), tables))
+    path = outputs.chart or (outputs.publish and publishing.CHART)
+    if path and all(row in tables and tables[row].figures for row in chart.PANELS):
+        caption = f"One worker process or producer, jobs that do nothing. {machine}."
+        path.write_text(chart.draw(tables, caption))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -93,6 +111,8 @@ def _parser() -> argparse.ArgumentParser:
         help="change a setting of benchmarks/systems.py, as in bullmq.concurrency=50",
     )
     add("--json", type=Path, metavar="FILE", help="also write the figures there")
+    add("--chart", type=Path, metavar="FILE", help="also draw the rows run and bulk as an SVG")
+    add("--publish", action="store_true", help="rewrite these rows' tables and chart in docs/")
     return parser
 
 

@@ -65,6 +65,16 @@ def rate_table(title: str, rates: Mapping[str, Sequence[float]], ours: System) -
     return Table(title, figures)
 
 
+def median_figures(
+    samples: Mapping[str, Sequence[Mapping[str, float]]],
+) -> dict[str, dict[str, float]]:
+    """For each line and column, the median of the rounds."""
+    return {
+        label: {column: statistics.median(each[column] for each in rounds) for column in rounds[0]}
+        for label, rounds in samples.items()
+    }
+
+
 def percentile(samples: Iterable[float], share: float) -> float:
     ordered = sorted(samples)
     return ordered[min(int(len(ordered) * share), len(ordered) - 1)]
@@ -72,32 +82,41 @@ def percentile(samples: Iterable[float], share: float) -> float:
 
 def render(table: Table) -> str:
     """As Markdown that also reads well in a terminal."""
-    used = [column for line in table.figures.values() for column in line]
-    columns = [column for column in dict.fromkeys([*table.columns, *used]) if column in used]
-    figures = [
-        [label, *(_number(line.get(column)) for column in columns)]
-        for label, line in table.figures.items()
-    ]
-    verdicts = {True: "met", False: "NOT MET"}
-    targets = [
-        [
-            each.subject,
-            _number(each.value) + each.unit,
-            f"{each.relation} {each.bound:g}{each.unit}",
-            verdicts[each.met],
-        ]
-        for each in table.targets
-        if each.met is not None
-    ]
-    unmeasured = len(table.targets) - len(targets)
+    unmeasured = sum(each.met is None for each in table.targets)
     parts = [
         f"### {table.title}",
         table.note,
-        _grid(["", *columns], figures),
-        _grid(["Target", "measured", "wanted", ""], targets),
+        figures_grid(table),
+        targets_grid([table]),
         f"Targets that need a system which this run left out: {unmeasured}." if unmeasured else "",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def figures_grid(table: Table) -> str:
+    used = [column for line in table.figures.values() for column in line]
+    columns = [column for column in dict.fromkeys([*table.columns, *used]) if column in used]
+    lines = [
+        [label, *(_number(line.get(column)) for column in columns)]
+        for label, line in table.figures.items()
+    ]
+    return _grid(["", *columns], lines)
+
+
+def targets_grid(tables: Sequence[Table]) -> str:
+    """Of several tables, each target is named after its table too."""
+    lines = [
+        [
+            f"{table.title}: {each.subject}" if len(tables) > 1 else each.subject,
+            _number(each.value) + each.unit,
+            f"{each.relation} {each.bound:g}{each.unit}",
+            "met" if each.met else "NOT MET",
+        ]
+        for table in tables
+        for each in table.targets
+        if each.met is not None
+    ]
+    return _grid(["Target", "measured", "wanted", ""], lines)
 
 
 def _number(value: float | None) -> str:

@@ -2,7 +2,7 @@
 
 import os
 
-from benchmarks.drivers.common import SETTINGS
+from benchmarks.drivers.common import SETTINGS, URL
 
 SECRET_KEY = "It serves no page and signs nothing."
 USE_I18N = False
@@ -16,11 +16,12 @@ DATABASES = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": os.environ["BENCHMARK_DATABASE"],
         "CONN_MAX_AGE": None if SETTINGS.get("keeps_connection") else 0,
-        # The fastest way to write that survives a crash of the process.
-        "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"}
-        if SETTINGS.get("wal")
-        else {},
+        "OPTIONS": {"init_command": SETTINGS.get("pragmas", "")},
     }
 }
-# Where djhuey is imported only for its handling of connections, it still wants a huey.
-HUEY = {"huey_class": "huey.MemoryHuey", "immediate": False}
+
+if "backend" in SETTINGS:
+    _OPTIONS = {"REDIS_URL": URL} if "django_tasks_redis" in INSTALLED_APPS else {}
+    TASKS = {"default": {"BACKEND": SETTINGS["backend"], "OPTIONS": _OPTIONS}}
+HUEY = {"name": "benchmark", "url": URL, "immediate": False}
+RQ_QUEUES = {"default": {"URL": URL}}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from benchmarks.harness import Harness
 from benchmarks.report import Table
 from benchmarks.rows import (
+    django_tasks,
     enqueueing,
     growth,
     idle,
@@ -18,6 +19,8 @@ from benchmarks.rows import (
     running,
     searching,
     soak,
+    starting,
+    waiting,
     watching,
     workloads,
     yerbie,
@@ -27,8 +30,13 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "run": running.run_jobs,
     "bulk": enqueueing.in_bulk,
     "single": enqueueing.one_by_one,
+    "aenqueue": enqueueing.from_coroutines,
     "latency": latency.when_idle,
     "lateness": latency.when_delayed,
+    "wait": waiting.for_a_result,
+    "start": starting.of_processes,
+    "up": starting.of_everything,
+    "django-tasks": django_tasks.each_backend,
     "memory": memory.bytes_per_job,
     "rest-enqueue": rest.enqueue_in_batches,
     "rest-run": rest.run_in_batches,

@@ -6,24 +6,28 @@ import socket
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from urllib.parse import urlsplit
 
-from benchmarks.harness import Harness
-from benchmarks.report import RATE, Table, rate_table
+from benchmarks.harness import Harness, Trial
+from benchmarks.report import RATE, Table, median_figures, rate_table
 from benchmarks.systems import (
     BULLMQ,
+    BULLMQ_PYTHON,
     DRAMATIQ,
     EMBEDDED,
     HUEY,
     JOBSITE,
     JOBSITE_DJANGO,
     PEERS,
+    TASKIQ,
     System,
 )
 
 _BULK_JOBS = 30_000
 _SINGLE_JOBS = 4000
+_CALLERS = 100
 
 
 def in_bulk(harness: Harness) -> Table:
@@ -48,6 +52,20 @@ def one_by_one(harness: Harness) -> Table:
     table.ratio(JOBSITE.label, DRAMATIQ.label, RATE, "at least", 2)
     table.ratio(JOBSITE.label, HUEY.label, RATE, "above", 1)
     return table
+
+
+def from_coroutines(harness: Harness) -> Table:
+    def rates(system: System) -> dict[str, float]:
+        jobs = min(system.jobs, _BULK_JOBS)
+        return {
+            "one by one": enqueue_rate(harness, system, "one_by_one", _SINGLE_JOBS),
+            f"{_CALLERS} at once": enqueue_rate(harness, system, "at_once", jobs, _CALLERS),
+        }
+
+    ours = replace(JOBSITE.having({"awaits": 1}), label="Jobsite, aenqueue")
+    systems = harness.choose([ours, BULLMQ, BULLMQ_PYTHON, TASKIQ])
+    samples = harness.rounds({each.label: partial(rates, each) for each in systems})
+    return Table("Enqueue from coroutines, per second", median_figures(samples))
 
 
 def _ping_rate(harness: Harness) -> float:
@@ -76,11 +94,15 @@ def enqueue_rate(
     warm_up = count // 10
     with harness.trial(system) as trial:
         trial.producer.ask(request, warm_up, *arguments)
-        with _apart(trial.server.popen.pid, trial.producer.popen.pid):
+        with apart(trial):
             seconds: float = trial.producer.ask(request, count, *arguments)
         # With unique keys, those of the warm-up came again and must have been refused.
         trial.expect("queued", count if unique else warm_up + count)
     return count / seconds
+
+
+def apart(trial: Trial) -> contextlib.AbstractContextManager[None]:
+    return _apart(trial.server.popen.pid, trial.producer.popen.pid)
 
 
 @contextlib.contextmanager

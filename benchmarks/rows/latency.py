@@ -21,7 +21,7 @@ from benchmarks.systems import (
 )
 
 _PROBES = 150
-_WARM_UP = 10
+WARM_UP = 10
 # Seconds between two jobs: long enough to fall idle, and in step with no one's timer.
 _PAUSES = (0.003, 0.009)
 _DELAY = 0.2
@@ -64,13 +64,18 @@ def _table(harness: Harness, title: str, systems: Iterable[System], delay: float
     return Table(title, figures)
 
 
+def pauses(harness: Harness) -> list[float]:
+    """The seconds before each job, of which the first WARM_UP do not count."""
+    chance = random.Random(0)
+    return [chance.uniform(*_PAUSES) for _ in range(WARM_UP + harness.scaled(_PROBES))]
+
+
 def _waits(harness: Harness, system: System, delay: float) -> list[float]:
     """In milliseconds, as each job measured it on its first line."""
-    count, chance = harness.scaled(_PROBES), random.Random(0)
-    pauses = [chance.uniform(*_PAUSES) for _ in range(_WARM_UP + count)]
+    between = pauses(harness)
     with harness.trial(system) as trial, trial.worker() as worker:
         trial.producer.ask("probes", [0], 0)
         trial.wait_for(worker, 1)
-        trial.producer.ask("probes", pauses, delay)
-        trial.wait_for(worker, 1 + len(pauses))
-        return [seconds * 1000 for seconds in trial.producer.ask("results", 1)[-count:]]
+        trial.producer.ask("probes", between, delay)
+        trial.wait_for(worker, 1 + len(between))
+        return [seconds * 1000 for seconds in trial.producer.ask("results", 1)[1 + WARM_UP :]]

@@ -1,0 +1,1 @@
+"""A Django app with one task of `django.tasks`, for whichever backend the settings name."""

@@ -1,0 +1,6 @@
+from django.tasks import task
+
+
+@task
+def noop(text: str) -> int:
+    return len(text)

@@ -48,14 +48,16 @@ function orders(count, name = NOOP, length = ARGUMENT.length, priorities = 0, un
   const filler = randomBytes(length).toString("hex");
   const byQueue = QUEUES.map(() => []);
   for (let n = 0; n < count; n++) {
-    const opts = {
+    const options = {
       ...(name === FLAKY && { attempts: 2 }),
       ...(priorities && { priority: 1 + (n % priorities) }),
       ...(unique && { deduplication: { id: `key-${n}` } }),
     };
+    const opts = Object.keys(options).length ? options : undefined;
     byQueue[n % QUEUES.length].push({ name, data: `${n} ${filler}`.slice(0, length), opts });
   }
-  return byQueue;
+  // Node would otherwise put each string together at its first use, on BullMQ's time.
+  return JSON.parse(JSON.stringify(byQueue));
 }
 
 async function produce() {

@@ -1,10 +1,11 @@
 """How fast one worker process empties a full queue."""
 
+import sys
 import time
 from functools import partial
 
 from benchmarks.harness import Harness, Trial
-from benchmarks.processes import BenchmarkError, Process
+from benchmarks.processes import Process
 from benchmarks.report import RATE, Table, rate_table
 from benchmarks.systems import (
     BULLMQ,
@@ -45,7 +46,7 @@ def run_rate(harness: Harness, system: System) -> float:
 
 def drain_rate(trial: Trial, worker: Process, count: int) -> float:
     """Jobs per second, by the results that reach the store, until it has `count` of them."""
-    readings: list[tuple[float, int]] = []
+    readings = [(time.perf_counter(), 0)]
 
     def has_finished(wanted: float) -> bool:
         finished: int = trial.producer.ask("finished")
@@ -55,7 +56,8 @@ def drain_rate(trial: Trial, worker: Process, count: int) -> float:
     worker.wait_until(lambda: has_finished(count * WARM_UP), "its first results", 0.01)
     start, warm = readings[-1]
     if warm >= count:
-        raise BenchmarkError(f"{trial.system.label} was done too soon to time. Raise --scale.")
+        print(f"  {trial.system.label} is faster than shown. Raise --scale.", file=sys.stderr)
+        start, warm = readings[-2]
 
     def is_done() -> bool:
         # Asking takes time from the worker, so it is rare until the end is near.

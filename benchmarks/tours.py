@@ -100,7 +100,7 @@ def _actions(failed: list[str], scheduled: list[str]) -> Iterator[Step]:
     yield act("Delete a job", "delete", [deleted], "Deleted")
     yield act("Restore a job", "restore", [deleted], "Restored")
     yield act("Purge a job", "purge", [deleted], "Purged")
-    yield act("Run a job now", "retry", scheduled[:1], "Retried")
+    yield act("Run a job now", "retry", scheduled[:1], "Queued")
     yield act("Cancel a job", "cancel", scheduled[1:2], "Cancelled")
     yield act("Reschedule a job", "reschedule", scheduled[2:3], "Rescheduled", when="3600")
     yield Step("Form to edit a job", f"/jobs/{edited}/edit/ask/", "customer_id")

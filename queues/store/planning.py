@@ -48,7 +48,8 @@ def plan(
     if start:
         span = span.starting_at(start)
     queues = filter(query.has_queue, (yield from queue_names()))
-    lists = yield from together(list_streams(each, code, span) for each in queues for code in codes)
+    distinct = "".join(dict.fromkeys(codes))
+    lists = yield from together(list_streams(each, distinct, span) for each in queues)
     streams = [stream for found in lists for stream in found if _may_match(stream, query)]
     return Plan(streams, span, frozenset(code for code in codes if not _is_exact(code, query)))
 

@@ -52,19 +52,19 @@ class Stream:
         return int.from_bytes(self.head[: layout.STAMP_LENGTH])
 
 
-def list_streams(queue: str, code: str, span: Span) -> Operation[list[Stream]]:
-    """Those with members in the span."""
-    request = {"code": code, "named": _is_named(code), "descending": span.descending}
-    streams = []
+def list_streams(queue: str, codes: str, span: Span) -> Operation[list[Stream]]:
+    """Those with members in the span. Each character of `codes` is one."""
+    streams, after = [], None
     while True:
-        after, *found = yield from ask(ScriptCall(_STREAMS, queue, request, span[:2]))
+        request = {"codes": codes, "after": after, "descending": span.descending}
+        last, *found = yield from ask(ScriptCall(_STREAMS, queue, request, span[:2]))
         for raw_name, count, member in found:
-            name = raw_name.decode(errors="replace")
-            head = member[len(code) + len(raw_name) + _is_named(code) :]
+            code, name = chr(member[0]), raw_name.decode(errors="replace")
+            head = member[1 + len(raw_name) + _is_named(code) :]
             streams.append(Stream(queue, code, name, count, head))
-        if not after:
+        if not last:
             return streams
-        request = {**request, "after": after.decode()}
+        codes, after = codes[codes.index(chr(last[0])) :], last[1:].decode()
 
 
 def count_ranges(stream: Stream, instants: list[int]) -> Operation[list[int]]:

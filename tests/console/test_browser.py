@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from queues import enqueue_many, get_job
@@ -12,13 +11,10 @@ from queues.core.services import Server
 from queues.models import Action
 from tests.oada.trees import Tree
 from tests.support import tasks
+from tests.support.browser import flaws, forgive, press
 from tests.support.holding import Holder, change, counts
 from tests.support.incident import DECLINED, TOKEN, charge, fail_charges
 from tests.support.waiting import eventually
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
 
 
 def search(page, text):
@@ -173,7 +169,7 @@ def test_it_polls_without_a_socket_and_says_when_data_is_old(store, console):
     expect(page.locator("#stale")).to_contain_text("s old")
     page.unroute("**/live/")
     expect(page.locator("#stale")).to_be_hidden()
-    page.errors[:] = [each for each in page.errors if "ERR_FAILED" not in each]
+    forgive(page, "ERR_FAILED")
 
 
 def test_the_log_follows_only_while_the_reader_is_at_the_bottom(store, console, start_worker):
@@ -204,7 +200,7 @@ def test_pages_recover_by_themselves_when_the_store_does(store, redis_server, co
         redis_server.start()
     expect(watching.locator("#stale")).to_be_hidden()
     expect(opened.get_by_text("Nothing has failed")).to_be_visible()
-    opened.errors[:] = [each for each in opened.errors if "503" not in each]
+    forgive(opened, "503")
 
 
 def test_markup_in_a_job_stays_text(store, console):
@@ -240,14 +236,7 @@ def test_axe_finds_nothing_and_no_page_overflows(store, console, start_worker, s
     page = console("/", color_scheme=scheme, viewport={"width": width, "height": 800})
 
     def check(where):
-        found = Axe().run(page).response["violations"]
-        nodes = [
-            (each["id"], node["html"], node["failureSummary"])
-            for each in found
-            for node in each["nodes"][:2]
-        ]
-        assert not nodes, where
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, where
+        assert not flaws(page), where
 
     page.locator("#queue-payments").get_by_role("button").click()
     expect(page.locator("#dialog")).to_be_visible()

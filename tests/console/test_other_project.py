@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import forgive
 from tests.support.incident import fail_charges
 from tests.support.projects import ASGI, URLS, Project
 from tests.support.waiting import free_port
@@ -40,7 +41,7 @@ def test_it_uses_the_projects_sign_in_prefix_and_admin(project, store, run, open
     page.get_by_role("link", name="Console", exact=True).click()
     expect(page.get_by_role("heading", name="Overview")).to_be_visible()
     # The project has no icon for its admin.
-    page.errors[:] = [each for each in page.errors if "404" not in each]
+    forgive(page, "404")
     assert "Not Found: /ops" not in server.output
 
 

@@ -225,3 +225,9 @@ def test_the_table_shows_a_unique_key_only_if_somebody_chose_it(store, operator)
     charge.using(unique=True).enqueue(1)
     charge.using(unique="order-7").enqueue(2)
     assert re.findall("Unique key: ([^<]+)", operator.get("/jobs/").text) == ["order-7"]
+
+
+def test_running_a_scheduled_job_now_is_not_called_a_retry(store, operator):
+    form = {"verb": "retry", "ids": charge.using(run_after=timedelta(hours=1)).enqueue(1).id}
+    assert "Run 1 job now?" in operator.post("/actions/ask/", form).text
+    assert "Queued 1 job." in operator.post("/actions/", form).text

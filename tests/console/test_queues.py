@@ -1,4 +1,4 @@
-"""Removing a queue."""
+"""Removing a queue, and its figures."""
 
 import itertools
 
@@ -9,10 +9,12 @@ from queues import schedule, set_limits
 from queues.actions.actors import Actor
 from queues.actions.queues import pause_queue, remove_queue
 from queues.core.errors import InvalidInput
+from queues.core.figures import Figures
 from queues.core.options import NO_LIMITS
+from queues.core.times import MINUTE
 from queues.models import Action
 from queues.store import changing, enqueueing, history, registry, summaries, whole
-from tests.console.test_browser import press
+from tests.support.browser import press
 from tests.support.holding import Holder, change, counts
 from tests.support.incident import charge, signed_in
 
@@ -115,3 +117,18 @@ def test_no_moment_of_removal_hides_an_arriving_job(store, way):
         if not met:
             break
     assert step >= 3
+
+
+def test_the_overviews_figures_agree_with_the_queues_own(store):
+    charge.enqueue(1), charge.enqueue(2)
+    holder = Holder(store, queue="payments")
+    first, second = holder.claim()
+    holder.succeed(first), holder.fail(second)
+    earlier = store.run(registry.now()) - 5 * MINUTE
+    past = {earlier: {charge.name: Figures(success=7, failure=1, retry=2, lost=3)}}
+    store.run(history.add_history("payments", past, 365))
+    for step, count in (("minute", 60), ("day", 30)):
+        endings = store.run(history.recent_endings("payments", step, count))
+        periods = store.run(history.queue_history("payments", step, count + 1))
+        assert [sum(each) for each in endings[1:]] == [8, 2, 5]
+        assert endings.success == [periods[start]["success"] for start in endings.starts]

@@ -1,15 +1,14 @@
 """Schedules, limits, dependencies, notifications and reports, in a browser."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.contrib.auth.models import Permission
 from playwright.sync_api import expect
 
 from queues import set_limits
 from queues.console import diagnosis
 from queues.store import schedules
-from tests.console.test_browser import press
 from tests.support import tasks
+from tests.support.browser import flaws, press
 from tests.support.holding import Holder
 from tests.support.waiting import eventually, free_port
 
@@ -22,10 +21,7 @@ def test_each_form_works_and_axe_finds_nothing(store, server, console, start_wor
     main, mistake, faults = page.locator("main"), page.locator(".mistake"), []
 
     def check(name):
-        found = Axe().run(page).response["violations"]
-        faults.extend((name, each["id"], each["nodes"][0]["html"]) for each in found)
-        if page.evaluate("document.documentElement.scrollWidth") > width:
-            faults.append((name, "overflows"))
+        faults.extend((name, each) for each in flaws(page))
 
     def fill(**values):
         for name, value in values.items():

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import browser, open_page  # noqa: F401
+from tests.support.browser import browser, forgive, open_page  # noqa: F401
 from tests.support.incident import fail_charges
 from tests.support.topologies import self_signed_certificate
 from tests.support.waiting import eventually
@@ -35,10 +35,6 @@ def behind(start_serve, django_user_model, open_page):  # noqa: F811
             return proxy, page
 
         yield start
-
-
-def forgive(page, *words):
-    page.errors[:] = [each for each in page.errors if not any(word in each for word in words)]
 
 
 @pytest.mark.parametrize("strip", ["", "/a/b"], ids=["whole", "stripped"])

@@ -1,3 +1,4 @@
+import itertools
 import random
 from datetime import timedelta
 
@@ -5,6 +6,7 @@ import pytest
 
 from queues import InvalidInput, enqueue_many, task
 from queues.core import failures
+from queues.core.options import JobTemplate
 from queues.core.query import JobQuery
 from queues.core.search import parse_search
 from queues.store import listing, summaries
@@ -146,3 +148,25 @@ def test_failures_are_grouped_across_queues(store, shop):
         assert (group.size, group.trend, sorted(group.queues)) == (80, [0, 80], ["Mail", "pay"])
         assert group.first_seen < group.last_seen
     assert store.run(summaries.count_by_kind(JobQuery())) == {"declined": 80}
+
+
+def test_more_tasks_than_one_call_lists_are_found_in_every_state(store):
+    payload = echo.prepare().payload
+    jobs = [
+        JobTemplate(f"task{number}", "default", delay=delay).prepare(payload)
+        for delay, count in ((0, 700), (10**9, 500))
+        for number in range(count)
+    ]
+    ids = {job.id for job in enqueue_many(jobs)}
+    holder = Holder(store)
+    holder.succeed(*holder.claim(100))
+    assert sorted(job.id for job in find_all(store, limit=500)) == sorted(ids)
+
+
+def test_counts_by_period_agree_with_the_jobs(store, shop):
+    chance = random.Random(2)
+    times = [job.record.changed_at for job in find_all(store, JobQuery(states=("success",)))]
+    for count in (2, 3, 8):
+        instants = sorted(chance.sample([0, *times, 2**53], count))
+        expected = [sum(a <= each < b for each in times) for a, b in itertools.pairwise(instants)]
+        assert store.run(summaries.count_by_period("success", JobQuery(), instants)) == expected

@@ -4,6 +4,7 @@ import contextlib
 import os
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.install_browser import ADVICE, system_chromium
@@ -50,3 +51,23 @@ def open_page(browser):
     for page in pages:
         page.context.close()
     assert not errors, errors
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def forgive(page, *words):
+    """Errors in the browser's console that the test has caused."""
+    page.errors[:] = [each for each in page.errors if not any(word in each for word in words)]
+
+
+def flaws(page):
+    """What axe finds, and whether the page is wider than its window."""
+    found = [
+        (each["id"], node["html"], node["failureSummary"])
+        for each in Axe().run(page).response["violations"]
+        for node in each["nodes"][:2]
+    ]
+    overflows = page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]
+    return [*found, "overflows"] if overflows else found

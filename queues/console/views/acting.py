@@ -11,7 +11,7 @@ from django.utils.html import format_html
 
 from queues.actions import bulk
 from queues.actions.actors import Actor
-from queues.actions.jobs import NEEDS, JobVerb, act_on_jobs
+from queues.actions.jobs import MOST_IDS, NEEDS, JobVerb, act_on_jobs
 from queues.console import replies
 from queues.console.fields import read_when
 from queues.console.formats import counted
@@ -48,6 +48,7 @@ def act(visit: Visit) -> HttpResponse:
     if not ids:
         raise InvalidInput("No job is selected.")
     seen_at, run_after = visit.number("seen_at"), read_when(visit)
+    did = "queued" if _is_run_now(visit, verb, ids) else PAST_TENSE[verb]
     result = act_on_jobs(visit.actor, verb, ids, seen_at=seen_at, run_after=run_after)
     undo = ""
     if verb == "delete" and result.changed:
@@ -55,7 +56,13 @@ def act(visit: Visit) -> HttpResponse:
             '<button class="small" data-verb="restore" data-id="{}">Undo</button>',
             " ".join(result.changed),
         )
-    return replies.done(outcome(PAST_TENSE[verb], result), undo)
+    return replies.done(outcome(did, result), undo)
+
+
+def _is_run_now(visit: Visit, verb: JobVerb, ids: list[str]) -> bool:
+    """That is what retrying is called where no job has ended."""
+    jobs = visit.scene.read(listing.find_rows(ids[:MOST_IDS])) if verb == "retry" else []
+    return {job.record.state for job in jobs} == {"scheduled"}
 
 
 def outcome(did: str, result: Changed) -> str:
@@ -72,12 +79,12 @@ def ask(visit: Visit) -> HttpResponse:
     """The confirmation. Where only a scan can count, it asks for itself again until it has."""
     verb, ids, search = _verb(visit), visit.text("ids").split(), visit.text("q")
     scene, cursor = visit.scene, None
-    seen_at, label = visit.number("seen_at") or scene.now, verb.capitalize()
+    seen_at = visit.number("seen_at") or scene.now
     if ids:
-        count = len(ids)
+        count, is_run_now = len(ids), _is_run_now(visit, verb, ids)
     else:
         query = bulk.affected(visit.actor, verb, parse_search(search, visit.zone), seen_at)
-        label = "Run" if verb == "retry" and query.states == ("scheduled",) else label
+        is_run_now = verb == "retry" and query.states == ("scheduled",)
         exact = scene.read(listing.count_jobs(query, scene.masker))
         count = (visit.number("total") or 0) if exact is None else exact
         if exact is None:
@@ -90,7 +97,7 @@ def ask(visit: Visit) -> HttpResponse:
     return visit.dialog(
         "confirm",
         verb=verb,
-        label=label,
+        label="Run" if is_run_now else verb.capitalize(),
         ids=" ".join(ids),
         search=search,
         about=visit.text("about"),

@@ -69,7 +69,8 @@ def _answer(terminal: Terminal, queue: str, for_people: str) -> None:
 
 def _known_queue(typed: str) -> str:
     """A misspelt name would change a new, empty queue, and leave the real one as it is."""
-    known, name = get_store().run(registry.queue_names()), typed.strip()
+    known = [queue.name for queue in get_store().run(summaries.summarize_queues())]
+    name = typed.strip()
     fitting = [name] if name in known else list(filter(JobQuery(queues=(name,)).has_queue, known))
     if len(fitting) != 1:
         others = f" The queues are {', '.join(known):.500}." if known else ""

@@ -5,12 +5,21 @@ const dialog = $("#dialog");
 const TOAST_LASTS = 8000;
 
 // By a second click, the button under the pointer may already be another.
-document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("[data-verb], [data-ask], button[hx-post], button[hx-get], dialog button, .primary")) {
-    event.preventDefault();
-    event.stopImmediatePropagation();
-  }
-}, true);
+document.addEventListener(
+  "click",
+  (event) => {
+    if (
+      event.detail > 1 &&
+      event.target.closest(
+        "[data-verb], [data-ask], button[hx-post], button[hx-get], dialog button, .primary",
+      )
+    ) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }
+  },
+  true,
+);
 
 function subjectOf(button) {
   const { id, changed, search, about = "" } = button.closest("[data-id], [data-search]").dataset;
@@ -19,7 +28,9 @@ function subjectOf(button) {
 
 export const ask = (verb, subject) => post("actions/ask/", { verb, ...subject });
 
-on("click", "[data-verb]", (button) => post("actions/", { verb: button.dataset.verb, ...subjectOf(button) }));
+on("click", "[data-verb]", (button) =>
+  post("actions/", { verb: button.dataset.verb, ...subjectOf(button) }),
+);
 on("click", "[data-ask]:not(#selection *)", (button) => ask(button.dataset.ask, subjectOf(button)));
 command("close", () => dialog.close());
 command("help", () => $("#help").showModal());
@@ -84,7 +95,10 @@ document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
   if (ctx.text?.startsWith("<hx-partial")) return;
   const { status } = ctx.response;
   // Django refuses a large form before the console sees it.
-  const advice = status === 400 || status === 413 ? "The form may be too large: the usual limit is 2.5 MiB." : "Reload the page and try again.";
+  const advice =
+    status === 400 || status === 413
+      ? "The form may be too large: the usual limit is 2.5 MiB."
+      : "Reload the page and try again.";
   say(`The server answered ${status}. ${advice}`, "problem");
 });
 document.addEventListener("htmx:error", ({ detail: { ctx } }) => {

@@ -19,7 +19,9 @@ command("theme", () => {
   document.dispatchEvent(new Event("theme"));
 });
 
-command("menu", (button) => button.setAttribute("aria-expanded", $("#side").classList.toggle("open")));
+command("menu", (button) =>
+  button.setAttribute("aria-expanded", $("#side").classList.toggle("open")),
+);
 
 document.addEventListener("click", ({ target }) => {
   const menu = $(".dropdown[open]");

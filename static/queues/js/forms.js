@@ -6,7 +6,10 @@ on("mistake", "form", (form, event) => {
   const [, line, column] = event.target.textContent.match(/^Line (\d+), column (\d+)/) ?? [];
   const field = form.elements.arguments;
   if (!line || !field) return;
-  const at = field.value.split("\n").slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, column - 1);
+  const at = field.value
+    .split("\n")
+    .slice(0, line - 1)
+    .reduce((sum, text) => sum + text.length + 1, column - 1);
   field.focus();
   field.setSelectionRange(at, at + 1);
 });

@@ -32,7 +32,8 @@ const KEYS = {
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
   const isHeld = event.repeat && !"jk".includes(event.key);
-  if (isTyping || isHeld || event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
+  if (isTyping || isHeld || event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]"))
+    return;
   if (Object.hasOwn(KEYS, event.key)) {
     event.preventDefault();
     KEYS[event.key]();

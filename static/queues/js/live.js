@@ -9,7 +9,10 @@ const ACCESS_ENDED = 4403;
 
 const pulse = $("#pulse");
 const hasSocket = "hasSocket" in pulse.dataset;
-const headers = { ...JSON.parse(document.body.getAttribute("hx-headers:inherited")), "HX-Request": "true" };
+const headers = {
+  ...JSON.parse(document.body.getAttribute("hx-headers:inherited")),
+  "HX-Request": "true",
+};
 const topics = () => $$("[data-live]").map((region) => region.dataset.live);
 
 let socket = null;
@@ -38,12 +41,18 @@ function heard() {
 
 function showStatus() {
   const isStale = Boolean(outage) || Date.now() - Math.max(freshAt, visibleAt) > STALE_AFTER;
-  const [mode, label] = isStale ? ["stale", "Offline"] : isSocketLive() ? ["live", "Live"] : ["polling", "Polling"];
+  const [mode, label] = isStale
+    ? ["stale", "Offline"]
+    : isSocketLive()
+      ? ["live", "Live"]
+      : ["polling", "Polling"];
   Object.assign($("#connection"), { className: mode, textContent: label });
   const cause = outage ? "The store is unreachable." : "The server is not answering.";
   Object.assign($("#stale"), {
     hidden: !isStale || Boolean($("[data-awaits-store]")),
-    textContent: isStale ? `${cause} What you see is ${span((Date.now() - freshAt) / 1000)} old. Trying again.` : "",
+    textContent: isStale
+      ? `${cause} What you see is ${span((Date.now() - freshAt) / 1000)} old. Trying again.`
+      : "",
     title: outage,
   });
 }
@@ -53,10 +62,20 @@ async function poll() {
   isPolling = true;
   try {
     const body = new URLSearchParams({ topics: topics().join(" ") });
-    const response = await fetch(`${root}live/`, { method: "POST", headers, body, signal: AbortSignal.timeout(15000) });
+    const response = await fetch(`${root}live/`, {
+      method: "POST",
+      headers,
+      body,
+      signal: AbortSignal.timeout(15000),
+    });
     if (response.headers.has("HX-Refresh") || response.status === 403) return location.reload();
     if (response.ok) {
-      await htmx.swap({ sourceElement: pulse, target: pulse, swap: "none", text: await response.text() });
+      await htmx.swap({
+        sourceElement: pulse,
+        target: pulse,
+        swap: "none",
+        text: await response.text(),
+      });
       heard();
     }
   } catch {

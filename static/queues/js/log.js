@@ -20,7 +20,10 @@ function filter(lines = [...log.children]) {
 function markAttempts(lines) {
   for (const line of lines) {
     const before = line.previousElementSibling?.dataset.attempt;
-    line.classList.toggle("first", before ? before !== line.dataset.attempt : line.dataset.attempt > 1);
+    line.classList.toggle(
+      "first",
+      before ? before !== line.dataset.attempt : line.dataset.attempt > 1,
+    );
   }
 }
 
@@ -46,7 +49,8 @@ if (log) {
   markAttempts(log.children);
   toBottom();
   keepUp(append);
-  for (const control of $$("#log-filter, #log-level")) control.addEventListener("input", () => filter());
+  for (const control of $$("#log-filter, #log-level"))
+    control.addEventListener("input", () => filter());
   log.addEventListener("scroll", () => ($("#log-follow").hidden ||= isAtBottom()));
   $("#log-follow").addEventListener("click", toBottom);
 }

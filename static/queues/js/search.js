@@ -12,17 +12,31 @@ const typedWord = () => input.value.slice(0, input.selectionStart).match(/\S*$/)
 
 function completions(word) {
   const [, name, start] = word.toLowerCase().match(/^(?:([^:]*):)?(.*)$/);
-  const terms = (key) => (Object.hasOwn(vocabulary, key) ? vocabulary[key] : [])
-    .filter((value) => value.toLowerCase().includes(start))
-    .map((value) => `${key}:${quoted(value)}`);
+  const terms = (key) =>
+    (Object.hasOwn(vocabulary, key) ? vocabulary[key] : [])
+      .filter((value) => value.toLowerCase().includes(start))
+      .map((value) => `${key}:${quoted(value)}`);
   if (name !== undefined) return terms(name);
-  const names = Object.keys(vocabulary).filter((key) => key.toLowerCase().startsWith(start)).map((key) => `${key}:`);
-  return start.length > 1 ? [...names, ...["state", "queue", "task", "error", "kind"].flatMap(terms)] : names;
+  const names = Object.keys(vocabulary)
+    .filter((key) => key.toLowerCase().startsWith(start))
+    .map((key) => `${key}:`);
+  return start.length > 1
+    ? [...names, ...["state", "queue", "task", "error", "kind"].flatMap(terms)]
+    : names;
 }
 
 function show(options) {
-  list.replaceChildren(...options.slice(0, MOST).map((text, n) =>
-    Object.assign(document.createElement("li"), { id: `completion-${n}`, role: "option", textContent: text })));
+  list.replaceChildren(
+    ...options
+      .slice(0, MOST)
+      .map((text, n) =>
+        Object.assign(document.createElement("li"), {
+          id: `completion-${n}`,
+          role: "option",
+          textContent: text,
+        }),
+      ),
+  );
   list.hidden = !options.length;
   input.ariaExpanded = String(!list.hidden);
   activate(-1);
@@ -63,7 +77,8 @@ input.addEventListener("keydown", (event) => {
   if (event.key === "ArrowDown") activate((active + 1) % count);
   else if (event.key === "ArrowUp") activate((Math.max(active, 0) + count - 1) % count);
   else if (event.key === "Enter" && active >= 0) accept(list.children[active]);
-  else if (event.key === "Tab" && !event.shiftKey && (active >= 0 || typedWord())) accept(list.children[Math.max(active, 0)]);
+  else if (event.key === "Tab" && !event.shiftKey && (active >= 0 || typedWord()))
+    accept(list.children[Math.max(active, 0)]);
   else return;
   event.preventDefault();
 });

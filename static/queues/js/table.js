@@ -17,7 +17,10 @@ function showSelection() {
   $("#selection").hidden = !count;
   $("#selected").textContent = isAllMatching ? `All ${total} matching` : `${count} selected`;
   $('[data-do="select-matching"]').hidden = isAllMatching || table.dataset.count === String(count);
-  Object.assign($("#select-page"), { checked: isWholePage, indeterminate: count > 0 && !isWholePage });
+  Object.assign($("#select-page"), {
+    checked: isWholePage,
+    indeterminate: count > 0 && !isWholePage,
+  });
 }
 
 function selectPage(checked, allMatching = false) {
@@ -27,7 +30,9 @@ function selectPage(checked, allMatching = false) {
 }
 
 function markChanges() {
-  const ids = rows().map((row) => row.dataset.id).join("+");
+  const ids = rows()
+    .map((row) => row.dataset.id)
+    .join("+");
   if (ids) $("#live-rows").dataset.live = `rows?ids=${ids}`;
   const states = JSON.parse($("#live-rows data")?.value ?? "{}");
   for (const row of rows()) {
@@ -36,9 +41,11 @@ function markChanges() {
     const hasChanged = String(changedAt) !== row.dataset.changed;
     const badge = $(".state", row);
     row.classList.toggle("changed", hasChanged);
-    if (badge.textContent !== label) Object.assign(badge, { className: `state ${state}`, textContent: label });
+    if (badge.textContent !== label)
+      Object.assign(badge, { className: `state ${state}`, textContent: label });
     for (const button of $$("button", row)) button.disabled = hasChanged;
-    for (const bar of $$("progress", row)) Object.assign(bar, { value: progress ?? 0, hidden: hasChanged });
+    for (const bar of $$("progress", row))
+      Object.assign(bar, { value: progress ?? 0, hidden: hasChanged });
   }
 }
 
@@ -58,8 +65,13 @@ if (table) {
   command("select-none", () => selectPage(false));
   document.addEventListener("acted", () => selectPage(false));
   on("click", "#selection [data-ask]", (button) => {
-    const ids = chosen().map((row) => row.dataset.id).join(" ");
-    ask(button.dataset.ask, isAllMatching ? { q: table.dataset.search } : { ids, seen_at: table.dataset.seen });
+    const ids = chosen()
+      .map((row) => row.dataset.id)
+      .join(" ");
+    ask(
+      button.dataset.ask,
+      isAllMatching ? { q: table.dataset.search } : { ids, seen_at: table.dataset.seen },
+    );
   });
   command("refresh", () => {
     const url = new URL(location);

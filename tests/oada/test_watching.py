@@ -124,6 +124,18 @@ def test_a_job_that_was_unlinked_unseen_says_so(local_tree):
         assert [note.actor for note in tree.job(key, "cancelled").notes] == ["an OADA client"]
 
 
+def test_a_job_keeps_its_arguments_when_its_resource_is_deleted(local_tree):
+    tree = local_tree
+    key = tree.post(to="ada")
+    with duties():
+        tree.job(key, "queued")
+    tree.oada.delete(f"/resources/{key}")
+    later = tree.post()
+    with duties():
+        tree.job(later, "queued")
+    assert tree.job(key, "queued").payload.kwargs == {"config": {"to": "ada"}}
+
+
 def test_a_python_service_takes_over_what_was_watched(watched, store):
     tree = watched
     waiting, begun = tree.post(), tree.post()

@@ -201,7 +201,9 @@ class Intake:
         if self._is_no_job(link, body):
             return None
         self._revisions[link.job_key], self.changed_at = revision, time.monotonic()
-        if record and mapping.is_final(body) and not _shows(record, body):
+        if record and (
+            reply.status == 404 or (mapping.is_final(body) and not _shows(record, body))
+        ):
             return None
         entry = mirror(self._source, link, body, record, now)
         self._running.pop(link.job_key, None)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from benchmarks.harness import Harness
 from benchmarks.report import Table
 from benchmarks.rows import (
+    commands,
     django_tasks,
     enqueueing,
     growth,
@@ -15,6 +16,7 @@ from benchmarks.rows import (
     operating,
     pages,
     rest,
+    rest_requests,
     retrying,
     running,
     searching,
@@ -40,7 +42,10 @@ ROWS: dict[str, Callable[[Harness], Table]] = {
     "memory": memory.bytes_per_job,
     "rest-enqueue": rest.enqueue_in_batches,
     "rest-run": rest.run_in_batches,
+    "rest-single": rest_requests.one_at_a_time,
     "yerbie": yerbie.whole_cycle,
+    "yerbie-loads": yerbie.other_loads,
+    "commands": commands.start_to_end,
     "oada-jobs": oada_jobs.link_to_filed,
     "oada-requests": oada_jobs.single_requests,
     "workloads": workloads.run_each,

@@ -1,27 +1,21 @@
 """Jobs over REST in batches of 100, beside the Python peers through their own libraries."""
 
-import contextlib
-import http.client
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from benchmarks.drivers.common import ARGUMENT, NOOP, noop
-from benchmarks.harness import Harness, Trial
-from benchmarks.processes import BenchmarkError, Driver, Process, accepts, free_port
+from benchmarks.drivers.common import ARGUMENT, NOOP
+from benchmarks.harness import Harness
 from benchmarks.report import RATE, Table, rate_table
+from benchmarks.rest_client import Client, serving
 from benchmarks.rows.enqueueing import enqueue_rate
 from benchmarks.rows.running import run_rate
 from benchmarks.systems import JOBSITE, PYTHON_PEERS, System
-from queues.core import strict_json
 
 _BATCH = 100
 _JOBS = 30_000
 _REST = replace(JOBSITE, label="Jobsite over REST")
-_COMMAND = (sys.executable, "-m", "jobsite")
 
 
 def enqueue_in_batches(harness: Harness) -> Table:
@@ -53,45 +47,24 @@ def _beside_peers(
     return table
 
 
-class _Client:
-    def __init__(self, port: int, token: str) -> None:
-        self.connection = http.client.HTTPConnection("127.0.0.1", port)
-        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-
-    def ask(self, method: str, path: str, body: object) -> Any:
-        self.connection.request(method, f"/api/v1{path}", strict_json.encode(body), self._headers)
-        reply = self.connection.getresponse()
-        content = reply.read()
-        if reply.status >= 300:
-            raise BenchmarkError(f"{path} answered {content!r}")
-        return content and strict_json.decode(content)
-
-    def enqueue(self) -> None:
-        jobs = [{"task": NOOP, "args": [ARGUMENT]} for _ in range(_BATCH)]
-        self.ask("POST", "/jobs/batch", {"jobs": jobs})
-
-    def work(self) -> None:
-        claim = {"worker": "benchmark", "queues": ["default"], "limit": _BATCH}
-        jobs = [
-            {"id": job["id"], "token": job["token"], "result": noop(*job["args"])}
-            for job in self.ask("POST", "/claims", claim)["items"]
-        ]
-        self.ask("POST", "/outcomes", {"jobs": jobs})
+def _enqueue(client: Client) -> None:
+    jobs = [{"task": NOOP, "args": [ARGUMENT]} for _ in range(_BATCH)]
+    client.ask("POST", "/jobs/batch", {"jobs": jobs})
 
 
 def _enqueue_rate(harness: Harness) -> float:
     batches = harness.scaled(_JOBS // _BATCH)
-    with _serving(harness) as (trial, client):
-        rate = _timed(client.enqueue, batches)
+    with serving(harness) as (trial, client):
+        rate = _timed(partial(_enqueue, client), batches)
         trial.expect("queued", batches * _BATCH)
     return rate
 
 
 def _run_rate(harness: Harness) -> float:
     batches = harness.scaled(_JOBS // _BATCH)
-    with _serving(harness) as (trial, client):
+    with serving(harness) as (trial, client):
         trial.producer.ask("in_bulk", batches * _BATCH)
-        rate = _timed(client.work, batches)
+        rate = _timed(partial(client.work, _BATCH), batches)
         trial.verify_finished(batches * _BATCH)
     return rate
 
@@ -104,17 +77,3 @@ def _timed(batch: Callable[[], None], batches: int) -> float:
     for _ in range(batches - warm_up):
         batch()
     return (batches - warm_up) * _BATCH / (time.perf_counter() - start)
-
-
-@contextlib.contextmanager
-def _serving(harness: Harness) -> Iterator[tuple[Trial, _Client]]:
-    with harness.trial(JOBSITE) as trial:
-        variables, port = {**trial.variables, "JOBSITE_SECRET_KEY": "benchmark"}, free_port()
-        Driver([*_COMMAND, "migrate"], variables).output()
-        token = Driver([*_COMMAND, "apitoken", "create", "benchmark"], variables).output().strip()
-        with Process([*_COMMAND, "serve", "--port", str(port)], variables) as server:
-            server.wait_until(lambda: accepts(port), "listen")
-            client = _Client(port, token)
-            with contextlib.closing(client.connection):
-                client.ask("PUT", "/tasks", {"tasks": [{"name": NOOP}]})
-                yield trial, client

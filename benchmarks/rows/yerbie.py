@@ -3,11 +3,12 @@
 import asyncio
 import dataclasses
 import itertools
+import statistics
 import sys
 import time
 from collections.abc import Generator, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import uvloop
 
@@ -18,8 +19,22 @@ from benchmarks.report import RATE, Table, rate_table
 from benchmarks.systems import EMBEDDED, JOBSITE, System
 from queues.core import strict_json
 
+
+class _Load(NamedTuple):
+    connections: int
+    data: str
+
+
 _OURS = dataclasses.replace(JOBSITE, label="Jobsite")
 _CONNECTIONS = 64
+_USUAL, _LARGE = _Load(_CONNECTIONS, ARGUMENT), ARGUMENT * 1000
+# By column, with the most jobs to time.
+_OTHER_LOADS = {
+    "1 connection": (_Load(1, ARGUMENT), 1000),
+    "1 connection, 100 kB": (_Load(1, _LARGE), 200),
+    f"{_CONNECTIONS} connections, 100 kB": (_Load(_CONNECTIONS, _LARGE), 400),
+}
+_NOTE = "A job takes three requests. The views call the same store operations."
 _VIEW = "Django view"
 _POST = b"POST /jobs/%b HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: %d\r\n\r\n%b"
 # By name: the label, the kind of server, the system whose store it uses, and the jobs to time.
@@ -40,26 +55,39 @@ def whole_cycle(harness: Harness) -> Table:
     table = rate_table(
         f"Yerbie requests, {_CONNECTIONS} connections", harness.rounds(trials), _OURS
     )
-    table.note = "A job takes three requests. The views call the same store operations."
+    table.note = _NOTE
     table.ratio(_OURS.label, _VIEW, RATE, "at least", 25)
     return table
 
 
-def _rate(harness: Harness, kind: str, system: System, jobs: int) -> float:
+def other_loads(harness: Harness) -> Table:
+    trials = {
+        (label, column): partial(_rate, harness, kind, system, min(jobs, most), load)
+        for name, (label, kind, system, jobs) in _SERVERS.items()
+        if name in (JOBSITE.name, "django-view") and harness.wants(name)
+        for column, (load, most) in _OTHER_LOADS.items()
+    }
+    figures: dict[str, dict[str, float]] = {}
+    for (label, column), rates in harness.rounds(trials).items():
+        figures.setdefault(label, {})[column] = statistics.median(rates)
+    return Table("Yerbie requests per second, under other loads", figures, note=_NOTE)
+
+
+def _rate(harness: Harness, kind: str, system: System, jobs: int, load: _Load = _USUAL) -> float:
     harness.server(embedded=system.embedded).flush()
     port, count = free_port(), harness.scaled(jobs)
     command = [sys.executable, "-m", "benchmarks.drivers.yerbie_app", kind, str(port)]
     with Process(command, harness.variables(system)) as server:
         server.wait_until(lambda: accepts(port), "listen")
-        uvloop.run(_cycle(port, count // 10))
-        return 3 * count / uvloop.run(_cycle(port, count))
+        uvloop.run(_cycle(port, count // 10, load))
+        return 3 * count / uvloop.run(_cycle(port, count, load))
 
 
-async def _cycle(port: int, count: int) -> float:
+async def _cycle(port: int, count: int, load: _Load) -> float:
     """The seconds that `count` jobs took. Every one has to be reported finished, once."""
     loop, numbers = asyncio.get_running_loop(), iter(range(count))
     finished: list[str] = []
-    clients = [_Client(_calls(numbers, finished)) for _ in range(_CONNECTIONS)]
+    clients = [_Client(_calls(numbers, load.data, finished)) for _ in range(load.connections)]
     for client in clients:
         await loop.create_connection(itertools.repeat(client).__next__, "127.0.0.1", port)
     start = time.perf_counter()
@@ -72,13 +100,13 @@ async def _cycle(port: int, count: int) -> float:
     return seconds
 
 
-def _calls(numbers: Iterator[int], finished: list[str]) -> Generator[bytes, Any, None]:
+def _calls(numbers: Iterator[int], data: str, finished: list[str]) -> Generator[bytes, Any, None]:
     for number in numbers:
-        body = strict_json.encode({"jobData": ARGUMENT, "queue": "q", "jobToken": str(number)})
+        body = strict_json.encode({"jobData": data, "queue": "q", "jobToken": str(number)})
         yield _POST % (b"schedule", len(body), body)
         job = yield _POST % (b"reserve/q", 0, b"")
-        if job["jobData"] != ARGUMENT:
-            raise BenchmarkError(f"Reserving gave {job}.")
+        if job["jobData"] != data:
+            raise BenchmarkError(f"Reserving gave {job!r:.200}.")
         answer = yield _POST % (b"finished/" + job["jobToken"].encode(), 0, b"")
         finished.append(answer["jobToken"])
 

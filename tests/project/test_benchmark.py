@@ -16,6 +16,7 @@ def test_the_benchmark_measures_jobsite_alone_and_judges_only_what_it_measured(r
     rows = ["run", "bulk", "single", "latency", "lateness", "memory", "yerbie"]
     rows += ["rest-enqueue", "rest-run", "oada-jobs", "workloads-enqueue", "retry"]
     rows += ["aenqueue", "wait", "start", "up"]
+    rows += ["rest-single", "commands"]
     benchmark = run(sys.executable, "-m", "benchmarks", *rows, *options)
     assert benchmark.wait(120) == 0, benchmark.output
 

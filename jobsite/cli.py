@@ -44,7 +44,7 @@ def _execute(arguments: list[str]) -> None:
         sys.path.insert(0, os.getcwd())
     if arguments[0] in ("jobs", "apitoken"):
         # Neither importing nor exiting leaves garbage that is worth a search.
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
     from django.core.management import execute_from_command_line
 

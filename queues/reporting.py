@@ -60,8 +60,18 @@ def report(
     """
     if on_rows is not None and not callable(on_rows):
         raise InvalidInput("on_rows takes a function.")
-    how = (filter, kind_texts, _destination(to), send_empty, _destination(on_rows))
-    _declare(Report.checked(name, columns, cron, timezone, *how), main=to, rows=on_rows)
+    rule = Report.checked(
+        name,
+        columns,
+        cron,
+        timezone,
+        filter,
+        kind_texts,
+        _destination(to),
+        send_empty,
+        _destination(on_rows),
+    )
+    _declare(rule, main=to, rows=on_rows)
 
 
 def _destination(to: Any) -> Any:

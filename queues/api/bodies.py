@@ -21,7 +21,9 @@ MOST_NEW_JOBS = 10_000
 MOST_ITEMS = 1000
 LONGEST_WAIT = 60
 
-QueueName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:-]*$", max_length=100)]
+QueueName = Annotated[
+    str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:-]*$", max_length=limits.QUEUE_NAME)
+]
 TaskName = Annotated[str, Meta(min_length=1, max_length=limits.TASK_NAME)]
 JobId = Annotated[str, Meta(max_length=4 * limits.QUEUE_NAME)]
 Priority = Annotated[int, Meta(ge=-limits.PRIORITY, le=limits.PRIORITY)]
@@ -40,6 +42,10 @@ class Timed(Body, kw_only=True):
 
     def when(self) -> datetime | timedelta | None:
         return instant_or_delay("run_after", self.run_after, "delay", self.delay)
+
+
+class Pausing(Body):
+    paused: bool
 
 
 class Page(msgspec.Struct, Generic[T]):

@@ -71,9 +71,9 @@ def test_a_shared_name_is_not_enough_to_revoke():
 
 
 def test_a_token_expires():
-    _, token = tokens.create_token(Actor.of_shell(), "brief", expires=timedelta(seconds=0.5))
+    _, token = tokens.create_token(Actor.of_shell(), "brief", expires=timedelta(seconds=2))
     assert tokens.authenticate(token)
-    eventually(lambda: tokens.authenticate(token) is None, 5)
+    eventually(lambda: tokens.authenticate(token) is None, 6.5)
 
 
 @pytest.mark.parametrize("text", ["", "jobsite_", "jobsite_" + "0" * 48, "\ud800"])

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from queues.actions.actors import Actor
 from queues.api.problems import invalid
-from queues.api.remote.messages import Beat, Claim, ClaimedJob, End, News, Stop
+from queues.api.remote.messages import AttemptNews, Beat, Claim, ClaimedJob, NewOutcome, Stop
 from queues.conf import Settings
 from queues.core import failures, limits, names, outcomes
 from queues.core.options import NO_POLICY, Policy
@@ -22,7 +22,7 @@ from queues.core.updates import encode_update
 from queues.store import reading, registry, working
 from queues.store.calls import Operation, together
 
-N = TypeVar("N", bound=News)
+N = TypeVar("N", bound=AttemptNews)
 
 # Our own workers' holders end in a number, so no token can name one of them.
 _TOKEN = re.compile(rf"([\w.:@-]+/r[0-9a-z]{{{names.KEY_LENGTH}}})/([1-9][0-9]{{0,15}})", re.ASCII)
@@ -163,7 +163,7 @@ def _end_unstopped(
     return [each.key for each in ended]
 
 
-def finish(settings: Settings, ends: ByHolding[End]) -> Operation[list[str]]:
+def finish(settings: Settings, ends: ByHolding[NewOutcome]) -> Operation[list[str]]:
     """Returns the ids of the jobs that were refused."""
     now = yield from registry.now()
     refused = yield from together(_finish(settings, *each, now) for each in ends.items())
@@ -171,7 +171,7 @@ def finish(settings: Settings, ends: ByHolding[End]) -> Operation[list[str]]:
 
 
 def _finish(
-    settings: Settings, holding: Holding, ends: list[tuple[str, int, End]], now: int
+    settings: Settings, holding: Holding, ends: list[tuple[str, int, NewOutcome]], now: int
 ) -> Operation[list[str]]:
     # Plain successes need nothing from the jobs' records.
     needs_records = any(end.error or end.stopped or end.updates for _, _, end in ends)
@@ -209,7 +209,7 @@ def _send(
 
 
 def _error(
-    end: End, record: Record, policies: dict[str, Policy], now: int
+    end: NewOutcome, record: Record, policies: dict[str, Policy], now: int
 ) -> failures.Error | None:
     if error := end.error:
         return failures.make_error(
@@ -220,7 +220,7 @@ def _error(
     return None
 
 
-def _log(settings: Settings, record: Record, news: News) -> str:
+def _log(settings: Settings, record: Record, news: AttemptNews) -> str:
     room = min(limits.ATTEMPT_LOG, limits.JOB_LOG - record.extra.log_size)
     log, kept = bytearray(), settings.kept_levels
     for update in news.updates:

@@ -85,13 +85,13 @@ class NewUpdate(Body):
     level: Level = "info"
 
 
-class News(Body, kw_only=True):
+class AttemptNews(Body, kw_only=True):
     id: bodies.JobId
     token: AttemptToken
     updates: tuple[NewUpdate, ...] = ()
 
 
-class Beat(News, kw_only=True):
+class Beat(AttemptNews, kw_only=True):
     progress: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
@@ -106,7 +106,7 @@ class Stop(msgspec.Struct):
     reason: Literal["cancelled", "timeout", "lost"]
 
 
-class Heard(msgspec.Struct):
+class HeartbeatAnswer(msgspec.Struct):
     stop: list[Stop]
     order: WorkerOrder | None
 
@@ -120,7 +120,7 @@ class NewError(Body):
     traceback: str = ""
 
 
-class End(News, kw_only=True):
+class NewOutcome(AttemptNews, kw_only=True):
     """A success with its `result`, unless it has an `error`, a `snooze` or was `stopped`."""
 
     result: Any = None
@@ -130,11 +130,11 @@ class End(News, kw_only=True):
     run_time: bodies.Seconds | None = None
 
 
-class Ends(Body):
-    jobs: Annotated[list[End], Meta(max_length=limits.BATCH_CALL)]
+class NewOutcomes(Body):
+    jobs: Annotated[list[NewOutcome], Meta(max_length=limits.BATCH_CALL)]
 
 
-class Recorded(msgspec.Struct):
+class OutcomesAnswer(msgspec.Struct):
     """`refused` are the ids of the jobs that the worker had lost. The others are recorded."""
 
     refused: list[str]

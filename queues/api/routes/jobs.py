@@ -45,7 +45,7 @@ class Updates(Page[UpdateDocument]):
     resume: str
 
 
-class Links(msgspec.Struct):
+class Dependencies(msgspec.Struct):
     """`blocked_by` is a job among `waits_for` that has failed, was cancelled or is gone."""
 
     waits_for: list[str]
@@ -138,14 +138,14 @@ def list_updates(actor: Actor, job_id: str, cursor: Cursor = "") -> Updates:
 
 
 @routes.get("/jobs/{job_id}/dependencies", "view")
-def list_dependencies(actor: Actor, job_id: str) -> Links:
+def list_dependencies(actor: Actor, job_id: str) -> Dependencies:
     store = get_store()
     job = store.run(finding.read_job(actor, job_id))
 
     def visible(ids: list[str]) -> list[str]:
         return [each for each in ids if (at := names.split_id(each)) and actor.has_queue(at[0])]
 
-    return Links(
+    return Dependencies(
         visible(store.run(dependencies.needs_of(job.queue_name, job.key))),
         next(iter(visible([job.record.extra.blocked_by])), None),
         visible(store.run(dependencies.followers_of(job.queue_name, job.key))),

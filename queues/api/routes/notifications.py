@@ -11,7 +11,6 @@ from queues.actions.actors import Actor
 from queues.api import bodies
 from queues.api.endpoints import Routes
 from queues.api.problems import blaming, invalid
-from queues.api.routes.schedules import Pausing
 from queues.core.records import State
 from queues.core.reporting.destinations import Destination, Email
 from queues.core.reporting.ledger import Ledger, Outbox, Status
@@ -97,7 +96,9 @@ def save_notification(actor: Actor, name: str, body: NewNotification) -> Notific
 
 
 @routes.patch("/notifications/{name}", "view", "manage_queues", example={"paused": True})
-def pause_or_resume_notification(actor: Actor, name: str, body: Pausing) -> NotificationDocument:
+def pause_or_resume_notification(
+    actor: Actor, name: str, body: bodies.Pausing
+) -> NotificationDocument:
     """Jobs that end while it is paused are never told of."""
     return _document(reporting.set_paused(actor, "notification", name, body.paused))
 

@@ -14,7 +14,6 @@ from queues.api import bodies
 from queues.api.endpoints import Routes
 from queues.api.problems import blaming
 from queues.api.routes.notifications import Delivery, delivery_of
-from queues.api.routes.schedules import Pausing
 from queues.core.recurrence import Recurrence, check_zone
 from queues.core.reporting.columns import check_columns, check_kind_texts
 from queues.core.reporting.destinations import Email
@@ -97,13 +96,21 @@ def save_report(actor: Actor, name: str, body: NewReport) -> ReportDocument:
         Recurrence.checked(body.cron)
     with blaming("addresses"):
         to = Email(tuple(body.addresses)) if body.addresses else None
-    how = (body.filter, body.kind_texts, to, body.send_empty)
-    report = Report.checked(name, body.columns, body.cron, body.timezone, *how)
+    report = Report.checked(
+        name,
+        body.columns,
+        body.cron,
+        body.timezone,
+        body.filter,
+        body.kind_texts,
+        to,
+        body.send_empty,
+    )
     return _document(actor, reporting.save_rule(actor, report))
 
 
 @routes.patch("/reports/{name}", "view", "manage_queues", example={"paused": True})
-def pause_or_resume_report(actor: Actor, name: str, body: Pausing) -> ReportDocument:
+def pause_or_resume_report(actor: Actor, name: str, body: bodies.Pausing) -> ReportDocument:
     """While it is paused it gathers rows, and sends nothing."""
     return _document(actor, reporting.set_paused(actor, "report", name, body.paused))
 

@@ -39,10 +39,6 @@ class NewSchedule(bodies.Body):
     overlap: bool = False
 
 
-class Pausing(bodies.Body):
-    paused: bool
-
-
 class NewRun(bodies.Body):
     name: Annotated[str, Meta(max_length=limits.TASK_NAME)]
 
@@ -102,7 +98,7 @@ def save_schedule(actor: Actor, name: str, body: NewSchedule) -> ScheduleDocumen
 
 
 @routes.patch("/schedules/{path:name}", "view", "manage_queues", example={"paused": True})
-def pause_or_resume_schedule(actor: Actor, name: str, body: Pausing) -> ScheduleDocument:
+def pause_or_resume_schedule(actor: Actor, name: str, body: bodies.Pausing) -> ScheduleDocument:
     return schedule_document(actor, schedules.set_schedule_paused(actor, name, body.paused))
 
 

@@ -86,7 +86,7 @@ async def claim_jobs(
 @routes.post("/heartbeats", "work", example={"jobs": [{**_ATTEMPT, "progress": 0.5}]})
 async def send_heartbeat(
     actor: Actor, request: HttpRequest, body: messages.Heartbeat
-) -> messages.Heard:
+) -> messages.HeartbeatAnswer:
     """Renews the jobs' leases, adds to their logs, and tells which have to stop."""
     store, beats = get_store(), attempts.by_holding(actor, body.jobs)
     stops = await store.arun(attempts.renew(store.settings, beats))
@@ -94,11 +94,11 @@ async def send_heartbeat(
     for each in beats:
         seen = presence.seen(store.settings, actor, each.worker, _address(request), [each.queue])
         order = await store.arun(seen) or order
-    return messages.Heard(stops, order)
+    return messages.HeartbeatAnswer(stops, order)
 
 
 @routes.post("/outcomes", "work", example={"jobs": [{**_ATTEMPT, "result": {"width": 640}}]})
-async def finish_jobs(actor: Actor, body: messages.Ends) -> messages.Recorded:
+async def finish_jobs(actor: Actor, body: messages.NewOutcomes) -> messages.OutcomesAnswer:
     """A failure is retried as its task says. Sending the same outcome again changes nothing."""
     for number, end in enumerate(body.jobs):
         given = (end.result is not None) + bool(end.error) + (end.snooze is not None) + end.stopped
@@ -108,7 +108,7 @@ async def finish_jobs(actor: Actor, body: messages.Ends) -> messages.Recorded:
     refused = await store.arun(attempts.finish(store.settings, ends))
     for holding, entries in ends.items():
         presence.count_finished(actor, holding.worker, len(entries))
-    return messages.Recorded(refused)
+    return messages.OutcomesAnswer(refused)
 
 
 @routes.delete("/workers/{worker_id}", "work")
@@ -125,7 +125,8 @@ async def _claim(actor: Actor, wish: messages.Claim, holder: str) -> attempts.Ta
     except asyncio.CancelledError:
         # The worker has hung up, so its jobs go back at no cost.
         ends = [
-            messages.End(id=job.id, token=job.token, stopped=True) for job in (await claiming).jobs
+            messages.NewOutcome(id=job.id, token=job.token, stopped=True)
+            for job in (await claiming).jobs
         ]
         await store.arun(attempts.finish(store.settings, attempts.by_holding(actor, ends)))
         raise

@@ -32,7 +32,7 @@ class Action(models.Model):
     # Only bulk actions have these: what to do, how far it is, and until when someone is at it.
     work = models.TextField(blank=True)
     cursor = models.TextField(blank=True)
-    leased_until = models.DateTimeField(null=True, blank=True)
+    leased_until = models.DateTimeField(null=True, blank=True, db_index=True)
 
     class Meta:
         ordering = ["-at"]

@@ -76,14 +76,10 @@ def find_rows(job_ids: Iterable[str]) -> Operation[list[StoredJob]]:
 def _find_by_id(query: JobQuery, masker: Masker) -> Operation[list[StoredJob]]:
     found = []
     for job in (yield from find_rows(query.ids)):
-        if (yield from _matches(job, query, masker)):
+        whole = (yield from with_whole_payload(job)) if query.reads_arguments else job
+        if query.matches(whole, masker):
             found.append(job)
     return found
-
-
-def _matches(job: StoredJob, query: JobQuery, masker: Masker) -> Operation[bool]:
-    whole = (yield from with_whole_payload(job)) if query.reads_arguments else job
-    return query.matches(whole, masker)
 
 
 def _position_of(cursor: str | None) -> bytes:
@@ -139,7 +135,18 @@ class _Merge:
     def _check(self, job: StoredJob) -> Operation[bool]:
         if job.is_preview and self._query.reads_arguments:
             self._examined += _LARGE_PAYLOAD_COST
-        return (yield from _matches(job, self._query, self._masker))
+            job = yield from with_whole_payload(job)
+            if not self._passes_sieve(job):
+                return False
+        return self._query.matches(job, self._masker)
+
+    def _passes_sieve(self, job: StoredJob) -> bool:
+        """Redis saw only the preview, and to decode and mask a large payload takes long."""
+        payload = job.raw_payload.lower()
+        record = f"{job.record.task}\n{job.record.extra.error_line}".lower()
+        return all(each.encode() in payload for each in self._sieve["in_payload"]) and all(
+            each in record or each.encode() in payload for each in self._sieve["in_either"]
+        )
 
     def _read(self, unread: _Unread) -> Operation[None]:
         stream, span = unread.stream, self._plan.span.starting_at(unread.stream.head)

@@ -1,7 +1,6 @@
 """Retrying, cancelling, deleting and the rest: for chosen jobs, or for all that match."""
 
 from collections import Counter
-from datetime import timedelta
 from typing import Any, cast
 
 from django.db.models import Q
@@ -145,9 +144,8 @@ def undo(visit: Visit, action_id: str) -> HttpResponse:
 @region("activity")
 def activity(actor: Actor, scene: Scene, parameters: Parameters) -> dict[str, Any]:
     """Bulk actions that are running. One that has ended stays for what is left of its lease."""
-    now = timezone.now()
-    # The bound on `at` lets an index answer, however long the trail is.
-    just_ended = Q(at__gt=now - timedelta(hours=1), leased_until__gt=now)
-    current = Q(status=Action.Status.RUNNING) | just_ended
-    latest = Action.objects.filter(current).exclude(work="")[:3]
+    current = Q(status=Action.Status.RUNNING) | Q(leased_until__gt=timezone.now())
+    # Sorted here, or the database may walk the whole trail in order to find them.
+    found = Action.objects.filter(current).exclude(work="").order_by()
+    latest = sorted(found, key=lambda entry: entry.at, reverse=True)[:3]
     return {"entries": [describe(actor, entry) for entry in latest]}

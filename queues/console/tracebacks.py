@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import Literal, NamedTuple
 
-from queues.core.failures import is_library
+from queues.core.traces import is_library
 
 # An exception group puts a margin of bars before its frames.
 _FRAME = re.compile(r'([ |]*  )File "(.*)", line \d+')

@@ -1,16 +1,13 @@
 """Errors as they are stored, and the fingerprints that group them by cause."""
 
 import hashlib
-import os
-import sysconfig
-import traceback
-from pathlib import Path
 
 import msgspec
 
 from queues.core import limits
 from queues.core.errors import JobError
 from queues.core.strict_json import as_text, storable
+from queues.core.traces import trace_of
 
 TIMEOUT = "timeout"
 LOST = "lost"
@@ -18,9 +15,6 @@ BAD_RESULT = "bad-result"
 BAD_PAYLOAD = "bad-payload"
 UNKNOWN_TASK = "unknown-task"
 CANCELLED = "cancelled"
-
-_OWN_CODE = str(Path(__file__).parent.parent) + os.sep
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 
 
 class Error(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -43,15 +37,6 @@ class Error(msgspec.Struct, frozen=True, omit_defaults=True):
         """One short line for lists."""
         text = " ".join(str(self)[: 4 * limits.ERROR_LINE].split())
         return text if len(text) <= limits.ERROR_LINE else text[: limits.ERROR_LINE - 1] + "…"
-
-
-def is_library(filename: str) -> bool:
-    """Whether a traceback's frame is in code that the user did not write."""
-    return (
-        filename.startswith((_OWN_CODE, _STANDARD_LIBRARY, "<frozen"))
-        or "/site-packages/" in filename
-        or "/dist-packages/" in filename
-    )
 
 
 def make_error(
@@ -91,25 +76,6 @@ def from_exception(exception: BaseException) -> Error:
         return make_error(name, message, kind)
     error = make_error(name, message, kind, location=location, cause=cause, trace=trace)
     return msgspec.structs.replace(error, class_path=path)
-
-
-def trace_of(exception: BaseException) -> tuple[str, str, str]:
-    """Where it was raised, that place in words which survive a deploy, and the traceback."""
-    start = exception.__traceback__
-    while start and start.tb_frame.f_code.co_filename.startswith(_OWN_CODE):
-        start = start.tb_next
-    report = traceback.TracebackException(type(exception), exception, start, compact=True)
-    trace = "".join(report.format())
-    if not report.stack:
-        return "", "", trace
-    # A task that is itself installed as a package has only library frames: blame its own file.
-    task_file = report.stack[0].filename
-    frame = next(
-        (each for each in reversed(report.stack) if not is_library(each.filename)),
-        None,
-    ) or next(each for each in reversed(report.stack) if each.filename == task_file)
-    file = os.path.basename(frame.filename)
-    return f"{file}:{frame.lineno} in {frame.name}", f"{file} {frame.name} {frame.line}", trace
 
 
 LOST_ERROR = make_error("WorkerLost", "The worker that held the job died or lost its lease.", LOST)

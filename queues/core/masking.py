@@ -33,6 +33,7 @@ DEFAULT_SECRET_WORDS = (
 _SHORTEST_KNOWN = 6
 _MOST_KNOWN = 50
 _TELLING_START = 16
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,400}@")
 
 
 def _letters(name: str) -> str:
@@ -109,8 +110,8 @@ class Masker:
                 text = re.sub(re.escape(start) + r"[^\s\"']*", MASK, text)
         if "=" not in text and ":" not in text:
             return text
-        text = re.sub(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,400}@", rf"\1{MASK}@", text)
-        return self._assignment.sub(rf"\1{MASK}", text)
+        text = _URL_PASSWORD.sub(lambda found: f"{found[1]}{MASK}@", text)
+        return self._assignment.sub(lambda found: found[1] + MASK, text)
 
     def payload(self, payload: Payload) -> Payload:
         masked = [self.value(value, name) for name, value in payload.named()]

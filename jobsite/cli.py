@@ -56,6 +56,11 @@ def _execute(arguments: list[str]) -> None:
 
             # It sets Django up by itself, for the verbs that need that.
             Command().run_from_argv(["jobsite", *arguments])
+        elif is_ready_made and arguments[0] == "worker":
+            from queues.management.commands import worker
+
+            # Only its runners need this project's apps.
+            worker.Command().run_from_argv(["jobsite", *arguments])
         else:
             execute_from_command_line(["jobsite", *arguments])
     except ConfigurationError as error:

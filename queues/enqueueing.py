@@ -42,6 +42,8 @@ def submit(prepared: list[PreparedJob]) -> list[Job]:
 
 
 async def asubmit(prepared: list[PreparedJob]) -> list[Job]:
+    import queues.store.gathering as gathering
+
     if transactions.has_sync_caller():
         from asgiref.sync import sync_to_async
 
@@ -49,10 +51,11 @@ async def asubmit(prepared: list[PreparedJob]) -> list[Job]:
         return await sync_to_async(submit)(prepared)
     if is_reporting.get():
         prepared = _untold(prepared)
-    keys = keys_for(prepared)
+    store = get_store()
+    keys, stand_ins = await gathering.aenqueue(store, prepared)
     jobs = list(map(Job, keys, prepared))
-    if stand_ins := await get_store().arun(enqueue(prepared, keys)):
-        await get_store().arun(adopt_stand_ins(jobs, stand_ins))
+    if stand_ins:
+        await store.arun(adopt_stand_ins(jobs, stand_ins))
     return jobs
 
 

@@ -10,6 +10,7 @@ from queues import task
 from queues.checks import check_settings
 from tests.support.programs import descendants_of, is_running
 from tests.support.projects import URLS, Project
+from tests.support.up import UP
 from tests.support.waiting import eventually
 
 
@@ -39,6 +40,11 @@ def test_up_gives_a_project_without_redis_a_store_and_a_worker(run, configure, t
     assert up.wait() == 0
     assert not any(map(is_running, processes))
     assert not (tmp_path / ".jobsite" / "secret-key").exists()
+
+
+def test_the_ready_made_up_points_to_the_projects_own(run, tmp_path):
+    project = Project(tmp_path)
+    run(*UP, "--no-worker", cwd=tmp_path, env=project.env).expect("run `python manage.py up`")
 
 
 def test_up_keeps_no_folder_where_the_project_names_a_store(run, store, tmp_path):

@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 
-ADVICE = "Install Chromium, on Debian with `sudo apt-get install chromium`."
+# Playwright's own Node needs the second.
+PACKAGES = ["chromium", "libatomic1"]
+ADVICE = f"Install Chromium, on Debian with `sudo apt-get install {' '.join(PACKAGES)}`."
 
 
 def system_chromium():
@@ -17,7 +19,7 @@ def install():
     if os.geteuid() == 0 and shutil.which("apt-get"):
         quiet = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
         subprocess.run(["apt-get", "update", "-qq"], check=False)
-        subprocess.run(["apt-get", "install", "-qqy", "chromium"], env=quiet, check=False)
+        subprocess.run(["apt-get", "install", "-qqy", *PACKAGES], env=quiet, check=False)
     if system_chromium():
         return True
     return (

@@ -62,6 +62,11 @@ class Command(JobsiteCommand):
                 os.environ["JOBSITE_PUBLIC_URL"] = address
                 conf.use(None)
             imports = sandbox.TASKS if demo else _with_local_tasks(options["imports"])
+            if not (imports or conf.settings().imports) and Path("manage.py").is_file():
+                narration.warn(
+                    "This is Jobsite's ready-made project, which does not load your apps. "
+                    "For the Django project in this folder, run `python manage.py up`."
+                )
             web = _serving(listener, second, link, demo)
             uvloop.run(local.run(imports, with_worker=not options["no_worker"], beside=web))
         fate = "The demo's data is thrown away" if demo else f"Its data is in {folder}"

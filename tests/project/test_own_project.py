@@ -11,7 +11,6 @@ from queues.checks import check_settings
 from tests.support.programs import descendants_of, is_running
 from tests.support.projects import URLS, Project
 from tests.support.up import UP
-from tests.support.waiting import eventually
 
 
 def start_up(run, project):
@@ -58,8 +57,7 @@ def test_the_console_names_the_projects_own_command(store, client, settings):
     client.force_login(User.objects.create_superuser("ada"), settings.AUTHENTICATION_BACKENDS[-1])
     assert "jobsite worker" in client.get("/workers/").text
     settings.INSTALLED_APPS = [each for each in settings.INSTALLED_APPS if each != "jobsite"]
-    # A live region is rendered once a tick.
-    eventually(lambda: "python manage.py worker" in client.get("/workers/").text)
+    assert "python manage.py worker" in client.get("/workers/").text
 
 
 @pytest.mark.parametrize(

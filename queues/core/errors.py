@@ -62,8 +62,13 @@ class JobFailed(JobsiteError):
 
 
 class JobError(Exception):
-    """Raise this in a task to fail with a kind, which failures are then filed under."""
+    """Raise this in a task to fail with a kind, which failures are then filed under.
 
-    def __init__(self, message: str, kind: str | None = None) -> None:
+    With `retry=False` the job fails at once, whatever retries it has left.
+    """
+
+    retry = True
+
+    def __init__(self, message: str, kind: str | None = None, *, retry: bool = True) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind, self.retry = kind, retry

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from queues.conf import Settings
 from queues.context import Context, Snooze
 from queues.core import failures, limits, names, outcomes
+from queues.core.errors import JobError
 from queues.core.outcomes import Outcome
 from queues.core.payload import decode_payload
 from queues.core.records import JobDetail, Record
@@ -167,7 +168,10 @@ class Attempt:
         if isinstance(exception, UnreadablePayload):
             return [outcomes.bad_payload(self.key, token, exception)]
         self.exception = exception
-        return [self._failed(failures.from_exception(exception))]
+        error = failures.from_exception(exception)
+        if isinstance(exception, JobError) and not exception.retry:
+            return [outcomes.failed(self.key, token, self._run_time(), error)]
+        return [self._failed(error)]
 
     def stopped(self, exception: BaseException | None = None) -> list[Outcome]:
         if self.stop_reason == "timeout":

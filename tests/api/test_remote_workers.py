@@ -93,6 +93,13 @@ def test_failures_follow_the_retry_rules_and_a_snooze_costs_nothing(api):
     assert (job["state"], job["error"]["kind"]) == ("failure", "bad-image")
 
 
+def test_a_worker_can_call_a_failure_final(api):
+    api.register(retries=5)
+    job_id = api.enqueue()
+    api.finish(*api.claim(), error={"message": "no", "retry": False})
+    assert api.read(f"/jobs/{job_id}")["state"] == "failure"
+
+
 def test_a_backoff_is_taken_as_it_is_shown(api):
     backoff = {"delay": 600, "factor": 3, "limit": 7200, "jitter": 0}
     api.register(retries=1, backoff=backoff)

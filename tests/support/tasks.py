@@ -120,6 +120,11 @@ def fail(context, times=10**6, kind=None, message="it broke"):
     raise JobError(message, kind) if kind else ValueError(message)
 
 
+@task(retries=5, backoff=0)
+def give_up():
+    raise JobError("no such mailbox", "bad-address", retry=False)
+
+
 @task
 def misbehave(how):
     class Unprintable(Exception):

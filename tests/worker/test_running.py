@@ -101,6 +101,12 @@ def test_a_job_is_retried_only_if_it_asks(store, start_worker):
     worker.expect(rf"failure +tests.support.tasks.fail +{plain.id}.*ValueError: it broke")
 
 
+def test_a_task_can_call_a_failure_final(store, start_worker):
+    start_worker()
+    job = tasks.give_up.enqueue()
+    assert (failure_of(job).kind, job.attempts) == ("bad-address", 1)
+
+
 def test_updates_and_progress_arrive_while_the_job_runs(store, start_worker, folder):
     start_worker()
     job = tasks.talk.enqueue(folder)

@@ -185,7 +185,11 @@ def _finish(
         if record and end.updates:
             reports.append(Report(key, token, -1, _log(settings, record, end)))
         if record and (error := _error(end, record, policies, now)):
-            settled.append(outcomes.raised(key, record, run_time, error, policies[record.task]))
+            settled.append(
+                outcomes.failed(key, token, run_time, error)
+                if end.error and not end.error.retry
+                else outcomes.raised(key, record, run_time, error, policies[record.task])
+            )
         elif end.error or end.stopped:
             # Without a record, the store only tells whether this is late or a replay.
             settled.append(Outcome(key, token, "release", run_time))

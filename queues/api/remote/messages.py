@@ -112,12 +112,13 @@ class HeartbeatAnswer(msgspec.Struct):
 
 
 class NewError(Body):
-    """Failures are grouped by `kind`, or else by task and `type`."""
+    """Failures are grouped by `kind`, or else by task and `type`. `retry: false` is final."""
 
     message: str
     type: str = "Error"
     kind: str | None = None
     traceback: str = ""
+    retry: bool = True
 
 
 class NewOutcome(AttemptNews, kw_only=True):

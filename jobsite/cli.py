@@ -5,6 +5,7 @@ Each branch imports what it needs, since importing is most of what a short comma
 
 import atexit
 import gc
+import importlib
 import os
 import sys
 
@@ -51,9 +52,11 @@ def _execute(arguments: list[str]) -> None:
     from queues.core.errors import ConfigurationError
 
     try:
-        if is_ready_made and arguments[0] == "jobs":
+        if is_ready_made and arguments[0] == "jobs" and "--settings" not in " ".join(arguments):
             from queues.management.commands.jobs import Command
 
+            # Here, so that a wrong setting is reported once.
+            importlib.import_module(_SETTINGS)
             # It sets Django up by itself, for the verbs that need that.
             Command().run_from_argv(["jobsite", *arguments])
         elif is_ready_made and arguments[0] == "worker":

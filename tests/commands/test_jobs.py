@@ -272,3 +272,9 @@ def test_ctrl_c_stops_a_bulk_change_even_during_a_finalizer(jobs, store, monkeyp
     assert (outcome.code, outcome.out) == (130, "Purged 2 jobs.\n")
     assert len(jobs("list", "--json").json["items"]) == 3
     assert Action.objects.get().status == Action.Status.STOPPED
+
+
+def test_a_wrong_setting_is_named_once(run, tmp_path):
+    command = run(*JOBSITE, "jobs", "list", cwd=tmp_path, env=environment(JOBSITE_LEASE="x"))
+    assert command.wait() == 1
+    assert command.output.count("LEASE") == 1

@@ -17,6 +17,7 @@ from queues.store import changing, enqueueing, history, registry, summaries, who
 from tests.support.browser import press
 from tests.support.holding import Holder, change, counts
 from tests.support.incident import charge, signed_in
+from tests.support.waiting import eventually
 
 misspelt = charge.using(queue_name="paymnets")
 
@@ -41,10 +42,10 @@ def test_a_misspelt_queue_is_removed_once_its_job_is_purged(store, console):
     press(page, "Remove")
     held = []
     page.route("**/remove/", lambda route: held.append(route))
-    with page.expect_request("**/remove/"):
-        press(page, "Remove queue")
+    press(page, "Remove queue")
     expect(page.get_by_role("button", name="Remove queue")).to_be_disabled()
-    held[0].continue_()
+    # Playwright calls a route's handler only during one of its own calls.
+    eventually(lambda: page.title() and held)[0].continue_()
     expect(page.locator("#queue-rows th")).to_have_text(["payments"])
     assert page.request.get("/queues/paymnets/").status == 404
     assert page.request.get("/search/vocabulary/").json()["queue"] == ["payments"]

@@ -11,7 +11,7 @@ PANELS = {"run": "Jobs run per second", "bulk": "Jobs enqueued per second, in bu
 # Variants that only one of those rows has, or that use another store.
 _LEFT_OUT = ("Jobsite, async def", "Jobsite, embedded store")
 
-_NAMES, _PANEL, _VALUE = 150, 350, 66  # widths; the last is a panel's room beside its longest bar
+_NAMES, _PANEL, _VALUE = 150, 360, 84  # widths; the last is a panel's room beside its longest bar
 _TOP, _LINE, _BAR, _BOTTOM = 48, 28, 18, 58
 
 # It brings its own background, since a page's theme need not be that of the reader's system.

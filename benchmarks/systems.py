@@ -69,7 +69,7 @@ BULLMQ = System(
     "node benchmarks/peers/bullmq.mjs",
     "node benchmarks/peers/bullmq.mjs worker",
     jobs=30_000,
-    settings={"concurrency": 200, "bulk": 300},
+    settings={"concurrency": 200, "bulk": 300, "senders": 2},
     when_idle={"concurrency": 1},
     install=install_node_peers,
 )
@@ -89,7 +89,7 @@ DRAMATIQ = System(
     "{peer_python} -m dramatiq benchmarks.drivers.dramatiq_app --processes 1 --threads {threads}",
     jobs=4000,
     settings={"threads": 2, "prefetch": 1000, "poll_ms": 1000},
-    when_idle={"poll_ms": 10},
+    when_idle={"poll_ms": 1},
     variables={"dramatiq_queue_prefetch": "{prefetch}", "dramatiq_worker_timeout": "{poll_ms}"},
 )
 TASKIQ = System(

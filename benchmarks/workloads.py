@@ -80,7 +80,7 @@ WORKLOADS = [
             replace(each, distant=True)
             for each in (
                 _one(JOBSITE, 50_000),
-                _one(BULLMQ, 25_000, bulk=1000),
+                _one(BULLMQ, 25_000, senders=8),
                 _one(CELERY, 250),
                 _one(_RQ_POOL, 1000, pool=32),
                 _one(DRAMATIQ, 2000, threads=32),
@@ -99,7 +99,7 @@ WORKLOADS = [
         [
             _one(JOBSITE, 10_000),
             *_all(0.35, BULLMQ, CELERY, RQ, HUEY),
-            _one(DRAMATIQ, 800, poll_ms=10),
+            _one(DRAMATIQ, 800, poll_ms=1),
             _one(TASKIQ, 1000, retries=1),
         ],
     ),

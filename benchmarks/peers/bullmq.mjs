@@ -60,6 +60,14 @@ function orders(count, name = NOOP, length = ARGUMENT.length, priorities = 0, un
   return JSON.parse(JSON.stringify(byQueue));
 }
 
+function* bulks(byQueue) {
+  for (const [n, jobs] of byQueue.entries()) {
+    for (let first = 0; first < jobs.length; first += settings.bulk) {
+      yield [n, jobs.slice(first, first + settings.bulk)];
+    }
+  }
+}
+
 async function produce() {
   const queues = QUEUES.map((name) => new Queue(name, { connection }));
   const [queue] = queues;
@@ -86,13 +94,14 @@ async function produce() {
     async in_bulk(count, ...mix) {
       const byQueue = orders(count, ...mix);
       const start = now();
-      const fill = async (each, n) => {
-        for (let first = 0; first < byQueue[n].length; first += settings.bulk) {
-          const bulk = byQueue[n].slice(first, first + settings.bulk);
-          for (const job of await each.addBulk(bulk)) keep(job, each);
+      const remaining = bulks(byQueue);
+      // With several on their way, Node and Redis work at the same time.
+      const send = async () => {
+        for (const [n, bulk] of remaining) {
+          for (const job of await queues[n].addBulk(bulk)) keep(job, queues[n]);
         }
       };
-      await Promise.all(queues.map(fill));
+      await Promise.all(Array.from({ length: settings.senders }, send));
       return now() - start;
     },
     async probes(pauses, delay) {

@@ -14,7 +14,7 @@ def for_a_result(harness: Harness) -> Table:
     trials = {
         each.label: partial(_times, harness, each) for each in harness.choose(systems, idle=True)
     }
-    return Table("Waiting for a result, ms", median_figures(harness.rounds(trials)))
+    return Table("Waiting for a result", median_figures(harness.rounds(trials)))
 
 
 def _times(harness: Harness, system: System) -> dict[str, float]:
@@ -27,7 +27,7 @@ def _times(harness: Harness, system: System) -> dict[str, float]:
         with apart(trial):
             read = min(trial.producer.ask("read_back", 1) for _ in range(3))
     return {
-        "enqueue to result, p50": percentile(seconds[WARM_UP:], 0.5) * 1000,
-        "p99": percentile(seconds[WARM_UP:], 0.99) * 1000,
-        "read by id": read * 1000,
+        "p50, ms": percentile(seconds[WARM_UP:], 0.5) * 1000,
+        "p99, ms": percentile(seconds[WARM_UP:], 0.99) * 1000,
+        "read by id, µs": read * 1e6,
     }

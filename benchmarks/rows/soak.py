@@ -5,7 +5,6 @@ import http.cookiejar
 import json
 import re
 import statistics
-import subprocess
 import sys
 import time
 import urllib.request
@@ -16,7 +15,7 @@ from websockets.sync.client import connect
 
 from benchmarks import alone
 from benchmarks.harness import Harness
-from benchmarks.processes import Process, free_port
+from benchmarks.processes import Driver, Process, free_port
 from benchmarks.report import Table
 from benchmarks.systems import JOBSITE
 from queues import enqueue_many
@@ -44,7 +43,7 @@ def flat_memory(harness: Harness) -> Table:
     ):
         web.wait_until(lambda: "/welcome/" in web.output(), "print its link")
         command = [*jobsite, "apitoken", "create", "soak"]
-        token = subprocess.check_output(command, env=variables, text=True).split()[-1]
+        token = Driver(command, variables).output().split()[-1]
         visitor = _Visitor(re.findall(r"http://\S+/welcome/\S+", web.output())[0], token)
         samples: list[dict[str, float]] = []
         start, jobs = time.monotonic(), 0

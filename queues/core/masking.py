@@ -33,6 +33,7 @@ DEFAULT_SECRET_WORDS = (
 _SHORTEST_KNOWN = 6
 _MOST_KNOWN = 50
 _TELLING_START = 16
+_NO_SEPARATORS = str.maketrans("", "", "_- ")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,400}@")
 
 
@@ -46,7 +47,7 @@ class Masker:
     _known: tuple[str, ...] = ()
 
     def __init__(self, words: tuple[str, ...]) -> None:
-        wanted = [letters for letters in map(_letters, words) if letters]
+        self._words = wanted = [letters for letters in map(_letters, words) if letters]
         self.is_secret = functools.lru_cache(maxsize=4096)(
             lambda name: any(word in _letters(name) for word in wanted)
         )
@@ -111,6 +112,11 @@ class Masker:
         if "=" not in text and ":" not in text:
             return text
         text = _URL_PASSWORD.sub(lambda found: f"{found[1]}{MASK}@", text)
+        if text.isascii():
+            # Most texts have no such word, and this tells in a fraction of the pattern's time.
+            letters = text.lower().translate(_NO_SEPARATORS)
+            if not any(map(letters.__contains__, self._words)):
+                return text
         return self._assignment.sub(lambda found: found[1] + MASK, text)
 
     def payload(self, payload: Payload) -> Payload:

@@ -163,6 +163,14 @@ def test_stats_show_counts_and_a_pause(jobs, store):
     assert "paused" not in jobs("stats").out
 
 
+def test_only_an_empty_queue_is_removed(jobs, store):
+    fail(store, 1)
+    assert "while it has jobs" in jobs("remove-queue", "default").err
+    jobs("purge", "--all", "-y")
+    assert jobs("remove-queue", "Default").out == "Removed default.\n"
+    assert jobs("stats", "--json").json["items"] == []
+
+
 def test_limits_are_set_shown_and_lifted(jobs, store):
     fail(store, 1)
     queue = jobs("set-limits", "default", "--concurrency", 2, "--rate", 5, "--per", "1h", "--json")

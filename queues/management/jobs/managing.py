@@ -39,6 +39,12 @@ def set_limits(options: Namespace, terminal: Terminal) -> None:
     _answer(terminal, queue, f"{queue}: {describe_limits(limits) or 'no limits'}.")
 
 
+def remove_queue(options: Namespace, terminal: Terminal) -> None:
+    queue = _known_queue(options.queue)
+    queues.remove_queue(Actor.of_shell(), queue)
+    terminal.answer({"name": queue}, f"Removed {queue}.")
+
+
 def order(options: Namespace, terminal: Terminal) -> None:
     worker = options.worker.strip()
     if not queues.order_worker(Actor.of_shell(), worker, options.verb):

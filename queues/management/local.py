@@ -64,10 +64,11 @@ async def run(
     *,
     with_worker: bool,
     beside: contextlib.AbstractAsyncContextManager[None],
+    local_tasks: bool = False,
 ) -> None:
     """Until a signal comes. `beside` is entered once the store answers, before the worker."""
     store, stopping = get_store(), asyncio.Event()
-    worker = Program("worker", _worker_command(imports), signal.SIGKILL)
+    worker = Program("worker", _worker_command(imports, local_tasks), signal.SIGKILL)
     server = contextlib.nullcontext() if store.settings.redis_url else _embedded_store(store)
 
     def on_signal() -> None:
@@ -94,11 +95,12 @@ async def run(
         await stopping.wait()
 
 
-def _worker_command(imports: Sequence[str]) -> list[str]:
+def _worker_command(imports: Sequence[str], local_tasks: bool) -> list[str]:
     """Through the manage.py or `jobsite` that started this process, which sets the project up."""
     whole = [str(part) for part in get_child_arguments()]
     program = whole[: len(whole) - len(sys.argv[1:])]
-    return [*program, "worker", "--reload", *(f"--import={each}" for each in imports)]
+    command = [*program, "worker", "--reload", *(f"--import={each}" for each in imports)]
+    return [*command, "--local-tasks"] if local_tasks else command
 
 
 @contextlib.asynccontextmanager

@@ -37,7 +37,8 @@ def start_child() -> tuple[Start, socket.socket]:
     sys.path[:] = start.import_path
     conf.use(start.settings)
     try:
-        load_tasks([*start.settings.imports, *start.options.imports])
+        local = ["tasks"] if start.options.local_tasks and Path("tasks.py").is_file() else []
+        load_tasks([*start.settings.imports, *local, *start.options.imports])
         served = _declare_services(start)
     except BaseException as error:
         expected = isinstance(error, ConfigurationError | StoreError)
@@ -47,7 +48,7 @@ def start_child() -> tuple[Start, socket.socket]:
     capture.install(start.settings)
     schedules = {task.name: task.schedule for task in known_tasks.values() if task.schedule}
     rules = [each.rule for each in reporting.declared.values()]
-    watched = sources.imported() if start.options.reload else {}
+    watched = sources.watched(_places_for_tasks(start.options)) if start.options.reload else {}
     ready = Ready(task_specs(), list(schedules.values()), served, rules, watched)
     connection.sendall(processes.frame(ready))
     return start, connection
@@ -94,6 +95,16 @@ def _load(modules: Iterable[str]) -> None:
         for backend in tasks.task_backends.all():
             if hasattr(backend, "adopt_imported"):
                 backend.adopt_imported()
+
+
+def _places_for_tasks(options: WorkerOptions) -> list[Path]:
+    """Where a new file would be found by itself."""
+    folders = [Path.cwd()] if options.local_tasks else []
+    if conf.django_is_configured():
+        from django.apps import apps
+
+        folders += (Path(app.path) for app in apps.get_app_configs())
+    return [folder / "tasks.py" for folder in folders]
 
 
 def task_specs() -> list[TaskSpec]:

@@ -20,6 +20,7 @@ class WorkerOptions(msgspec.Struct, frozen=True):
     concurrency: int = 100
     burst: bool = False
     reload: bool = False
+    local_tasks: bool = False  # also import ./tasks.py, once there is one
     max_memory: int | None = None  # MiB for each runner
 
     def __post_init__(self) -> None:

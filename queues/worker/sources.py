@@ -1,13 +1,17 @@
-"""The project's own files that a runner has imported, for `--reload`."""
+"""The project's own files that `--reload` watches."""
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 
-def imported() -> dict[str, int]:
-    """Each file below the current directory, but for libraries, with the time of its change."""
-    paths = (
+def watched(awaited: Iterable[Path]) -> dict[str, int]:
+    """Each with the time of its change: what is imported, and the `awaited`, which may not exist.
+
+    Only files below the current directory count, and no libraries.
+    """
+    imported = (
         Path(file)
         for name, module in list(sys.modules.items())
         if name.partition(".")[0] not in ("queues", "jobsite")
@@ -15,7 +19,7 @@ def imported() -> dict[str, int]:
     )
     return {
         str(path): _changed_at(str(path))
-        for path in paths
+        for path in (*imported, *awaited)
         if path.is_relative_to(Path.cwd())
         and "site-packages" not in path.parts
         and not path.is_relative_to(Path(os.__file__).parent)

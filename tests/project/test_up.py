@@ -142,6 +142,12 @@ def test_an_edit_reaches_the_next_job_and_spares_a_running_one(start_up, tmp_pat
     assert (running.wait(20), running.attempts) == (1, 1)
 
 
+def test_a_file_of_tasks_that_is_written_later_is_found(start_up, tmp_path):
+    start_up().expect("is ready")
+    (tmp_path / "tasks.py").write_text("from queues import task\n@task\ndef late(): return 1")
+    assert task(name="tasks.late")(lambda: None).enqueue().wait(60) == 1
+
+
 def test_the_terminal_does_not_show_a_secret_that_an_error_repeats(start_up, tmp_path):
     (tmp_path / "tasks.py").write_text(
         "from queues import task\n@task\ndef log_in(password): raise ValueError(password)"

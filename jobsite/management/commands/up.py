@@ -61,14 +61,18 @@ class Command(JobsiteCommand):
                 # For the links in notifications, here and in the worker.
                 os.environ["JOBSITE_PUBLIC_URL"] = address
                 conf.use(None)
-            imports = sandbox.TASKS if demo else _with_local_tasks(options["imports"])
-            if not (imports or conf.settings().imports) and Path("manage.py").is_file():
+            imports = sandbox.TASKS if demo else options["imports"]
+            has_tasks = imports or conf.settings().imports or Path("tasks.py").is_file()
+            if not has_tasks and Path("manage.py").is_file():
                 narration.warn(
                     "This is Jobsite's ready-made project, which does not load your apps. "
                     "For the Django project in this folder, run `python manage.py up`."
                 )
             web = _serving(listener, second, link, demo)
-            uvloop.run(local.run(imports, with_worker=not options["no_worker"], beside=web))
+            with_worker = not options["no_worker"]
+            uvloop.run(
+                local.run(imports, with_worker=with_worker, beside=web, local_tasks=not demo)
+            )
         fate = "The demo's data is thrown away" if demo else f"Its data is in {folder}"
         narration.say(f"Jobsite has stopped. {fate}.")
 
@@ -78,10 +82,6 @@ def _listen_for_yerbie(port: int | None, demo: bool) -> socket.socket | None:
         return listen(_HOST, port, yerbie.OPTION)
     # The demo must not take real clients' jobs, and throw them away.
     return None if demo else yerbie.listen_if_free(_HOST, yerbie.USUAL_PORT)
-
-
-def _with_local_tasks(imports: list[str]) -> list[str]:
-    return ["tasks", *imports] if Path("tasks.py").is_file() else imports
 
 
 @contextlib.asynccontextmanager

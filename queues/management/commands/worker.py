@@ -1,3 +1,4 @@
+import argparse
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -35,6 +36,8 @@ class Command(JobsiteCommand):
             help="replace a runner that has grown past this, once its running jobs have ended",
         )
         parser.add_argument("--reload", action="store_true", help="load code anew when it changes")
+        # For `jobsite up`.
+        parser.add_argument("--local-tasks", action="store_true", help=argparse.SUPPRESS)
         parser.add_argument("--burst", action="store_true", help="exit when nothing is left to run")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -46,6 +49,7 @@ class Command(JobsiteCommand):
                 threads=options["threads"],
                 concurrency=options["concurrency"],
                 reload=options["reload"],
+                local_tasks=options["local_tasks"],
                 burst=options["burst"],
                 max_memory=options["max_memory"],
             )

@@ -20,7 +20,7 @@ from benchmarks.systems import (
     System,
 )
 
-_PROBES = 150
+_PROBES = 400
 WARM_UP = 10
 # Seconds between two jobs: long enough to fall idle, and in step with no one's timer.
 _PAUSES = (0.003, 0.009)

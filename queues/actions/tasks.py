@@ -35,7 +35,8 @@ def task_named(name: str) -> Operation[TaskSpec]:
     if spec := (yield from registry.task(name)):
         return spec
     raise UnknownTask(
-        f"No task is named {name!r:.220}. A worker that has imported it must have run once."
+        f"No task is named {name!r:.220}. Give its full name, as in shop.tasks.send. "
+        "A worker that has imported it must have run once."
     )
 
 

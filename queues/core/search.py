@@ -90,6 +90,21 @@ def parse_search(text: str, zone: tzinfo = UTC) -> JobQuery:
     return JobQuery(**fields, since=bounds.get("since"), until=bounds.get("until"))
 
 
+def likely_meant(text: str) -> str:
+    """For a search that found nothing: the one that was probably meant, or "".
+
+    `status:failed` looks for an argument, but other queues and `django.tasks` mean the state by it.
+    """
+    typed = list(split_terms(text))
+    meant = [
+        each._replace(name="state")
+        if each.name.lower() == "status" and each.value.lower() in _STATE_SPELLINGS
+        else each
+        for each in typed
+    ]
+    return " ".join(map(str, meant)) if meant != typed else ""
+
+
 def split_terms(text: str) -> Iterator[Term]:
     if len(text) > limits.QUERY:
         raise SearchError(f"a search can have at most {limits.QUERY:,} characters.", limits.QUERY)

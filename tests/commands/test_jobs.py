@@ -27,6 +27,10 @@ from tests.support.waiting import eventually
 def ship(order: int, postcode: str, extras=None): ...
 
 
+@task(name="shop.clean_up")
+def clean_up(dry_run: bool = True, older_than: float | None = 1): ...
+
+
 @task(takes_context=True)
 def narrate(context, folder):
     context.log.info("before", {"token": "hunter2"})
@@ -73,6 +77,27 @@ def test_enqueue_reads_values_by_the_tasks_signature(jobs):
     assert timedelta(minutes=119) < due <= timedelta(hours=2)
 
 
+@pytest.mark.parametrize(
+    ("values", "kwargs"),
+    [
+        (["clean_up", "dry_run=False", "older_than=None"], {"dry_run": False, "older_than": None}),
+        (["clean_up", "dry_run=FALSE"], {"dry_run": False}),
+        (["ship", "1", "postcode=None", "extras=True"], {"postcode": "None", "extras": True}),
+        (["ship", "1", "x", "extras=none"], {"extras": "none"}),
+    ],
+)
+def test_enqueue_reads_pythons_spelling_of_constants(jobs, values, kwargs):
+    assert get_job(jobs("enqueue", *values).out.strip()).kwargs == kwargs
+
+
+def test_a_search_by_status_that_finds_nothing_points_to_state(jobs, store):
+    fail(store, 1)
+    assert "Did you mean state:failed task:echo?" in jobs("list", "Status:failed task:echo").err
+    assert jobs("list", "status:paid").err == "No job matches.\n"
+    job = tasks.echo.enqueue({"status": "failed"})
+    assert job.id in jobs("list", "status:failed").out
+
+
 def test_enqueue_takes_the_options_of_using(jobs):
     needed = tasks.echo.enqueue()
     options = ["--retries", 2, "--backoff", "1.5 Min", "--timeout", 30, "--unique", "order 7"]
@@ -96,6 +121,10 @@ def test_a_retry_with_new_arguments_keeps_the_others(jobs, store):
     ("arguments", "message"),
     [
         (["enqueue", "shop.shop"], "Did you mean shop.ship?"),
+        (["enqueue", "claen_up"], "No task is named 'claen_up'. Did you mean shop.clean_up?"),
+        (["enqueue", "clean_up", "dry_run=no"], "dry_run takes true or false, not 'no'."),
+        (["enqueue", "clean_up", "older_than=1,5"], "older_than takes a number"),
+        (["enqueue", "ship", "007", "x"], "order takes a whole number"),
         (["enqueue", "ship", "1"], "missing a required argument: 'postcode'"),
         (["enqueue", "ship", "1", "x", "extras={oops}"], "extras cannot be read"),
         (["enqueue", "ship", "--kwargs", "[]"], "--kwargs cannot be read"),
@@ -175,6 +204,7 @@ def test_limits_are_set_shown_and_lifted(jobs, store):
     fail(store, 1)
     queue = jobs("set-limits", "default", "--concurrency", 2, "--rate", 5, "--per", "1h", "--json")
     assert queue.json["limits"] == {"concurrency": 2, "rate": 5, "per": 3600}
+    assert jobs("set-limits", "default", "--per", "1m").code == 2
     assert "2 at once, 5 per 60 min" in jobs("stats").out
     assert jobs("set-limits", "default").out == "default: no limits.\n"
 

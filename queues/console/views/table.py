@@ -17,7 +17,7 @@ from queues.console.templating import link, render
 from queues.core.errors import InvalidInput
 from queues.core.query import JobQuery
 from queues.core.records import STATES
-from queues.core.search import SearchError, parse_search, split_terms
+from queues.core.search import SearchError, likely_meant, parse_search, split_terms
 from queues.store import listing
 
 _PAGE_SIZE, _LARGEST_PAGE = 50, 500
@@ -146,10 +146,13 @@ def _nothing_found(visit: Visit, search: str, query: JobQuery) -> dict[str, Any]
     else:
         extra = {}
     is_plain = query == JobQuery(states=query.states) and len(query.states) <= 1
+    meant = likely_meant(search)
     return {
         "is_empty": True,
         "plain_state": is_plain and (query.states[0] if query.states else "any"),
         "expired": sum(queue.expired[state] for queue in queues for state in query.wanted_states),
+        "meant": meant,
+        "search_meant": link("jobs", q=meant),
         **extra,
     }
 

@@ -18,6 +18,14 @@ from queues.management.terminal import Terminal
 from queues.store import get_store
 from queues.worker.loading import load_tasks
 
+# Passed on as text, `dry_run=False` and `dry_run=no` would be true.
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_NEVER_TEXT = {
+    "bool": "true or false",
+    "int": "a whole number such as 7",
+    "float": "a number such as 1.5",
+}
+
 
 def enqueue_job(options: Namespace, terminal: Terminal) -> None:
     spec = _find(options.task.strip(), options.imports)
@@ -50,40 +58,47 @@ def _find(name: str, imports: list[str]) -> TaskSpec:
     load_tasks([*store.settings.imports, *imports])
     try:
         return find_task(name)
-    except UnknownTask as error:
+    except UnknownTask:
         known = {spec.name: spec for spec in store.run(all_tasks())}
         fitting = sorted(filter(JobQuery(tasks=(name,)).has_task, known))
         if len(fitting) == 1:
             return known[fitting[0]]
         if fitting:
             raise InvalidInput(f"{name} could be {' or '.join(fitting)}.") from None
-        close = difflib.get_close_matches(name, known, n=1)
-        hint = f"Did you mean {close[0]}?" if close else "Or name its module with --import."
-        raise UnknownTask(f"{error} {hint}") from None
+        spellings = {each if "." in name else each.rpartition(".")[2]: each for each in known}
+        if close := difflib.get_close_matches(name, spellings, n=1):
+            hint = f"Did you mean {spellings[close[0]]}?"
+        else:
+            hint = "A worker that has imported it must have run once. Or use --import MODULE."
+        raise UnknownTask(f"No task is named {name!r:.220}. {hint}") from None
 
 
 def _arguments(spec: TaskSpec, options: Namespace) -> tuple[list[Any], dict[str, Any]]:
     given_args, given_kwargs = read_arguments(options)
     args, kwargs = given_args or [], given_kwargs or {}
     positional = [each.name for each in spec.parameters if each.kind.startswith("POSITIONAL")]
-    # For these, 01234 and 1.10 stay as they are typed.
-    textual = {each.name for each in spec.parameters if each.annotation in ("str", "str | None")}
+    annotations = {each.name: each.annotation.removesuffix(" | None") for each in spec.parameters}
     for word in options.values:
         name, is_named, text = word.partition("=")
         if not (is_named and name.isidentifier()):
             name = positional[len(args)] if len(args) < len(positional) else "An argument"
-            args.append(word if name in textual else _value(name, word))
+            args.append(_value(name, word, annotations.get(name, "")))
         elif name in kwargs:
             raise InvalidInput(f"{name} is given twice.")
         else:
-            kwargs[name] = text if name in textual else _value(name, text)
+            kwargs[name] = _value(name, text, annotations.get(name, ""))
     return args, kwargs
 
 
-def _value(name: str, text: str) -> Any:
+def _value(name: str, text: str, annotation: str) -> Any:
+    if annotation == "str":
+        return text  # 01234 and 1.10 stay as they are typed.
+    spelt = text.strip().capitalize() if annotation == "bool" else text.strip()
     try:
-        return read_json(name, text, Any)
+        return read_json(name, _PYTHON_WORDS.get(spelt, text), Any)
     except InvalidInput:
         if text.lstrip().startswith(("{", "[", '"')):
             raise
+        if wanted := _NEVER_TEXT.get(annotation):
+            raise InvalidInput(f"{name} takes {wanted}, not {text!r:.60}.") from None
         return text

@@ -9,6 +9,7 @@ from queues.core import names, strict_json
 from queues.core.errors import InvalidInput
 from queues.core.masking import Masker
 from queues.core.records import StoredJob
+from queues.core.search import likely_meant
 from queues.core.times import SECOND, describe_duration
 from queues.management.jobs.options import read_search
 from queues.management.terminal import Styled, Terminal, coloured
@@ -36,7 +37,8 @@ def list_jobs(options: Namespace, terminal: Terminal) -> None:
         items = map(Presenter(Actor.of_shell()).job, whole_jobs(rows, logs=False))
         return terminal.json({"items": list(items), "next": cursor})
     if not rows:
-        return terminal.remark("No job matches." if search else "There are no jobs.")
+        hint = f" Did you mean {meant}?" if (meant := likely_meant(search)) else ""
+        return terminal.remark(f"No job matches.{hint}" if search else "There are no jobs.")
     now = store.run(registry.now())
     headings = ["ID", "STATE", "JOB", "ATTEMPTS", "TOOK", "WHEN", "ERROR"]
     if not any(row.record.extra.error_line for row in rows):

@@ -32,9 +32,10 @@ def resume(options: Namespace, terminal: Terminal) -> None:
 
 def set_limits(options: Namespace, terminal: Terminal) -> None:
     queue = _known_queue(options.queue)
-    limits = QueueLimits(
-        options.concurrency, options.rate, read_duration(options.per).total_seconds()
-    )
+    if options.per is not None and options.rate is None:
+        raise InvalidInput("--per needs --rate, as in --rate 100 --per 1m.")
+    per = 1 if options.per is None else read_duration(options.per).total_seconds()
+    limits = QueueLimits(options.concurrency, options.rate, per)
     queues.set_limits(Actor.of_shell(), queue, limits)
     _answer(terminal, queue, f"{queue}: {describe_limits(limits) or 'no limits'}.")
 

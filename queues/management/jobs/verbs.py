@@ -102,7 +102,7 @@ def _queues_and_workers(add: AddVerb) -> None:
     parser.add_argument("queue")
     parser.add_argument("--concurrency", type=int, metavar="N", help="jobs running at once")
     parser.add_argument("--rate", type=int, metavar="N", help="jobs started in any --per")
-    parser.add_argument("--per", default="1s", metavar="DURATION", help="default: %(default)s")
+    parser.add_argument("--per", metavar="DURATION", help="default: 1s")
     add("remove-queue", "managing.remove_queue", "forget an empty queue").add_argument("queue")
     add("tasks", "overview.list_tasks", "list what can be enqueued")
     add("schedules", "managing.list_schedules", "list the recurring schedules")

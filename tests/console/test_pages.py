@@ -116,7 +116,7 @@ def test_a_viewer_neither_sees_nor_searches_payloads(store, operator):
         ("/queues/nowhere/", 404, "No such queue"),
         ("/failure/", 200, "Nothing has failed"),
         ("/jobs/?q=task:x", 200, "No job matches"),
-        ("/jobs/?q=status:failed", 200, "<code>state:failed</code></a>?"),
+        ("/jobs/?q=status:failed", 200, "Search for state:failed</a>"),
         ("/audit/?q=%00&before=%00", 200, "Nobody has done anything"),
     ],
 )

@@ -115,6 +115,8 @@ class PayloadEncoder:
             ]
         )
         try:
+            # First, or a misspelt name would be reported as the one that it leaves missing.
+            signature.bind_partial(*args, **kwargs)
             signature.bind(*args, **kwargs)
         except TypeError as error:
             expected = ", ".join(map(str, self._parameters))

@@ -94,6 +94,8 @@ def test_arguments_that_do_not_fit_are_refused_with_the_signature():
         encode()
     with pytest.raises(InvalidArguments, match="colour"):
         encode(1, colour="red")
+    with pytest.raises(InvalidArguments, match="unexpected keyword argument 'custmer'"):
+        encode(custmer=1)
 
 
 def test_positional_arguments_keep_their_names():

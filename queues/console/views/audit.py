@@ -114,7 +114,11 @@ def describe(actor: Actor, entry: Action) -> dict[str, Any]:
     elif entry.verb in _ON_JOBS and (ids := target.split()) and names.split_id(ids[0]):
         target = ids[0] + (f" and {len(ids) - 1:,} more" if ids[1:] else "")
         url = link("jobs", q=" ".join(ids[:10]))
-    details = (f"{name}: {value}" for name, value in masker.value(entry.detail).items() if value)
+    details = (
+        f"{name}: {' '.join(map(str, value)) if name in ('scopes', 'queues') else value}"
+        for name, value in masker.value(entry.detail).items()
+        if value
+    )
     return {
         "entry": entry,
         "at": to_instant(entry.at),

@@ -1,8 +1,10 @@
-"""Jobs that do more than nothing, beside each peer that has the feature. Each runs once."""
+"""Jobs that do more than nothing, beside each peer that has the feature."""
 
 import re
+import statistics
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from benchmarks.drivers import jobs
 from benchmarks.drivers.common import Mix
@@ -26,7 +28,8 @@ def enqueue_each(harness: Harness) -> Table:
         return enqueue_rate(harness, system, "in_bulk", system.jobs, *mix, unique=mix.unique)
 
     workloads = [each for each in WORKLOADS if each.enqueues_differently]
-    return _table(harness, "Other sorts of job, enqueued in bulk per second", workloads, rate)
+    title = "Other sorts of job, enqueued in bulk per second"
+    return _table(harness, title, workloads, rate, in_rounds=True)
 
 
 def run_each(harness: Harness) -> Table:
@@ -41,6 +44,7 @@ def _table(
     title: str,
     workloads: Iterable[Workload],
     measure: Callable[[System, Mix], float],
+    in_rounds: bool = False,
 ) -> Table:
     table = Table(title, {}, note="The ratio is to the fastest peer.", columns=[*_COLUMNS.values()])
     # As in --set workloads.only=sleep
@@ -50,10 +54,14 @@ def _table(
         if not re.search(only, workload.label, re.IGNORECASE):
             continue
         print(f"  {workload.label}", file=sys.stderr)
-        line = {
-            _COLUMNS[system.name]: measure(system, workload.mix)
+        trials = {
+            _COLUMNS[system.name]: partial(measure, system, workload.mix)
             for system in harness.choose(workload.systems)
         }
+        if in_rounds:
+            line = {name: statistics.median(each) for name, each in harness.rounds(trials).items()}
+        else:
+            line = {name: trial() for name, trial in trials.items()}
         if _OURS in line and len(line) > 1:
             line[RATIO] = line[_OURS] / max(line[name] for name in line if name != _OURS)
         if line:

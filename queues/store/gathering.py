@@ -15,8 +15,9 @@ _MOST_JOBS = 250
 # The jobs' keys, and the result of `enqueue`.
 Stored = tuple[list[str], dict[str, str]]
 _Batch = list[tuple[PreparedJob, "asyncio.Future[Stored]"]]
+_Place = tuple[asyncio.AbstractEventLoop, Store, str]  # and the queue
 
-_open: dict[tuple[asyncio.AbstractEventLoop, Store, str], _Batch] = {}
+_open: dict[_Place, _Batch] = {}
 # A loop refers to its tasks only weakly.
 _sending: set[asyncio.Task[None]] = set()
 _under_way: list[None] = []  # a count that threads can share
@@ -45,12 +46,17 @@ def _join(store: Store, job: PreparedJob) -> "asyncio.Future[Stored]":
     batch = _open.get(place)
     if batch is None or len(batch) == _MOST_JOBS:
         batch = _open[place] = []
-        # Before the task starts, and even if that is cancelled first.
-        loop.call_soon(_open.pop, place, None)
-        _sending.add(task := loop.create_task(_send(store, batch)))
-        task.add_done_callback(lambda _: _clear_up(task, batch))
+        # Not a task yet: a loop with eager tasks would send the batch while it is empty.
+        loop.call_soon(_close, place, batch)
     batch.append((job, answer))
     return answer
+
+
+def _close(place: _Place, batch: _Batch) -> None:
+    loop, store, _ = place
+    _open.pop(place, None)
+    _sending.add(task := loop.create_task(_send(store, batch)))
+    task.add_done_callback(lambda _: _clear_up(task, batch))
 
 
 async def _send(store: Store, batch: _Batch) -> None:

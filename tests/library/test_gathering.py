@@ -1,4 +1,7 @@
 import asyncio
+import sys
+
+import pytest
 
 from queues import StoreUnavailable, get_job
 from queues.store import get_store
@@ -39,6 +42,18 @@ def test_a_caller_that_is_cancelled_takes_no_other_with_it(store):
 
     assert len(asyncio.run(main())) == 9
     assert counts(store) == {"queued": 9}
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="eager tasks came with Python 3.12")
+def test_a_loop_with_eager_tasks_enqueues_and_waits_too(store, start_worker):
+    async def main():
+        asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        async with asyncio.timeout(30):
+            jobs = await asyncio.gather(*map(echo.aenqueue, range(10)))
+            return await asyncio.gather(*(job.await_result() for job in jobs))
+
+    start_worker()
+    assert asyncio.run(main()) == list(range(10))
 
 
 def test_when_the_store_is_down_each_caller_hears_of_its_own_job(own_server):

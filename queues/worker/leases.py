@@ -63,7 +63,8 @@ class Leases:
             self._renewed_at, self._is_down = started_at, False
             for runner in self._runners:
                 self.tell(runner)
-            await asyncio.sleep(min(_RENEW_AFTER * self._lease, 5))
+            # From its start, as the lease is: a renewal that took long has little of it left.
+            await asyncio.sleep(started_at + min(_RENEW_AFTER * self._lease, 5) - time.monotonic())
 
     def _renew(self) -> Operation[None]:
         queues = yield from self.find_queues()

@@ -124,6 +124,11 @@ class Site:
     def stop_web(self, fault):
         self._freeze([self.web.pid])
 
+    def place(self, instant):
+        fault = max(self.faults, key=lambda each: (each.start <= instant) * each.start)
+        length, after = fault.end - fault.start, instant - fault.end
+        return f"claimed {after:.3f} s after the end of {fault.name} of {length:.1f} s"
+
     def explains(self, pid, claimed_at, claimed_again_at):
         """Whether a fault struck that very process while it held the job."""
         for fault in self.faults:

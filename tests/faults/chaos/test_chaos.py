@@ -174,7 +174,8 @@ def audit(store, client, site, ledger):
         for (token, pid, planned), (next_token, _, _) in itertools.pairwise(its_starts):
             if not planned:
                 report["repeats"] += 1
-                report["unexplained repeats"] += not site.explains(
-                    pid, token / 1e6, next_token / 1e6
-                )
+                if not site.explains(pid, token / 1e6, next_token / 1e6):
+                    report["unexplained repeats"] += 1
+                    print(f"Unexplained: {job.id}, {site.place(token / 1e6)}, then in", end=" ")
+                    print(f"{(next_token - token) / 1e6:.3f} s; process {pid}")
     return report

@@ -25,7 +25,8 @@ class Pump:
     def __init__(self, store: Store, holder: str, workload: Workload) -> None:
         self._store, self._holder, self._workload = store, holder, workload
         self.outbox, self.feeds, self._stirred = workload.outbox, workload.feeds, workload.stirred
-        self.claiming = False
+        # An instant and not a flag, since a process that was frozen may come here before all else.
+        self.claims_until = 0.0
         self.is_waiting = False
         self.took_jobs = asyncio.Event()
         self._turn = 0
@@ -80,7 +81,7 @@ class Pump:
                 self.is_waiting = False
 
     def _plan(self, feeds: list[Feed], now: float) -> list[tuple[Feed, working.Exchange, int]]:
-        shares = self._share_room(feeds, now) if self.claiming else {}
+        shares = self._share_room(feeds, now) if now < self.claims_until else {}
         settings, planned = self._store.settings, []
         for feed in feeds:
             share = shares.get(feed)

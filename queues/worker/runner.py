@@ -75,7 +75,7 @@ class Runner:
     def drain(self, grace: float) -> None:
         asked = time.monotonic() + grace
         self._stop_jobs_at = min(asked, self._stop_jobs_at or asked)
-        self._pump.claiming = False
+        self._pump.claims_until = 0
         self._pump.took_jobs.set()
 
     async def _tick_until_done(self) -> None:
@@ -106,9 +106,9 @@ class Runner:
         pump, workload, gauges = self._pump, self._workload, self._board.gauges
         leased = now < gauges[Gauge.LEASED_UNTIL]
         claiming = leased and self._stop_jobs_at is None
-        if claiming and (not pump.claiming or pump.has_jobs_in_sight):
+        if claiming and (now >= pump.claims_until or pump.has_jobs_in_sight):
             pump.outbox.wake()
-        pump.claiming = claiming
+        pump.claims_until = gauges[Gauge.LEASED_UNTIL] if claiming else 0
         workload.give_back_waiting(now, _PATIENCE * pump.horizon if claiming else 0)
         if not leased:
             workload.stop_all("lease")

@@ -51,15 +51,16 @@ def _execute(arguments: list[str]) -> None:
 
     from queues.core.errors import ConfigurationError
 
+    may_skip_setup = is_ready_made and "--settings" not in " ".join(arguments)
     try:
-        if is_ready_made and arguments[0] == "jobs" and "--settings" not in " ".join(arguments):
+        if may_skip_setup and arguments[0] == "jobs":
             from queues.management.commands.jobs import Command
 
             # Here, so that a wrong setting is reported once.
             importlib.import_module(_SETTINGS)
             # It sets Django up by itself, for the verbs that need that.
             Command().run_from_argv(["jobsite", *arguments])
-        elif is_ready_made and arguments[0] == "worker":
+        elif may_skip_setup and arguments[0] == "worker":
             from queues.management.commands import worker
 
             # Only its runners need this project's apps.
